@@ -1,0 +1,86 @@
+// Package proc samples the kernel's view of a process and describes the host.
+// It only reads, and the process does not notice.
+package proc
+
+import (
+	"time"
+
+	"github.com/hangreport/hangreport/collect/bundle"
+	"github.com/hangreport/hangreport/collect/internal/store"
+)
+
+const (
+	interval = 100 * time.Millisecond
+	// budget stretches the interval, so that sampling takes one part in this many of a CPU.
+	budget = 50
+	// Every so many samples also have the descriptors.
+	descriptorsEvery = 10
+	logLimit         = 32 << 20
+)
+
+// A depth is how much a sample holds.
+type depth int
+
+const (
+	threadsOnly depth = iota
+	withDescriptors
+	// withPeers also searches the other processes, which is slow.
+	withPeers
+)
+
+// A Sampler reads /proc at intervals.
+type Sampler struct {
+	stop, done chan struct{}
+}
+
+// Start samples a process until Stop.
+func Start(s *store.Store, pid bundle.ProcessID) *Sampler {
+	sampler := &Sampler{stop: make(chan struct{}), done: make(chan struct{})}
+	source, problem := open(pid)
+	if problem != nil {
+		s.Note(*problem)
+		close(sampler.done)
+		return sampler
+	}
+	go sampler.run(s, source)
+	return sampler
+}
+
+func (s *Sampler) run(st *store.Store, source *process) {
+	defer close(s.done)
+	log := st.Stream("proc.jsonl", bundle.KindProcSamples, logLimit)
+	take := func(d depth) {
+		if sample := source.sample(d); len(sample.Threads) > 0 {
+			store.AppendSample(log, sample)
+		}
+	}
+	wait := interval / 2
+	for n := 0; ; n++ {
+		select {
+		case <-s.stop:
+			take(withPeers)
+			log.NoteTrimming(bundle.Proc)
+			if problem := source.problem(); problem != nil {
+				st.Note(*problem)
+			}
+			return
+		case <-time.After(wait):
+		}
+		began := time.Now()
+		if n%descriptorsEvery == 0 {
+			take(withDescriptors)
+		} else {
+			take(threadsOnly)
+		}
+		wait = max(interval, budget*time.Since(began))
+	}
+}
+
+// Stop takes a last, fuller sample if the process still lives. It may be called again.
+func (s *Sampler) Stop() {
+	select {
+	case s.stop <- struct{}{}:
+		<-s.done
+	case <-s.done:
+	}
+}
