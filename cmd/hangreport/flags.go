@@ -1,0 +1,96 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hangreport/hangreport/collect/bundle"
+	"github.com/hangreport/hangreport/report"
+)
+
+// A choice is a flag that takes one of a few words.
+type choice[T ~string] struct {
+	value   *T
+	allowed []T
+}
+
+func (c choice[T]) String() string { return string(*c.value) }
+
+func (c choice[T]) Type() string { return join(c.allowed, "|") }
+
+func (c choice[T]) Set(text string) error {
+	if !slices.Contains(c.allowed, T(text)) {
+		return fmt.Errorf("choose from %s", join(c.allowed, ", "))
+	}
+	*c.value = T(text)
+	return nil
+}
+
+func join[T ~string](list []T, separator string) string {
+	texts := make([]string, len(list))
+	for i, item := range list {
+		texts[i] = string(item)
+	}
+	return strings.Join(texts, separator)
+}
+
+// collectors is the value of --collect.
+type collectors []bundle.CollectorName
+
+var allCollectors = collectors{bundle.Profiles, bundle.Trace, bundle.Strace, bundle.Proc, bundle.Schedtrace}
+
+func (c *collectors) String() string { return join(*c, ",") }
+
+func (c *collectors) Type() string { return "list" }
+
+func (c *collectors) Set(text string) error {
+	if *c = nil; text == "none" {
+		return nil
+	}
+	for name := range strings.SplitSeq(text, ",") {
+		collector := bundle.CollectorName(strings.TrimSpace(name))
+		if !slices.Contains(allCollectors, collector) {
+			return fmt.Errorf("there is no collector %q: choose from %s, or none", name, join(allCollectors, ", "))
+		}
+		if !slices.Contains(*c, collector) {
+			*c = append(*c, collector)
+		}
+	}
+	return nil
+}
+
+// defaultCollectors leaves out schedtrace, which writes to the program's standard error.
+func defaultCollectors() collectors {
+	return collectors{bundle.Profiles, bundle.Trace, bundle.Strace, bundle.Proc}
+}
+
+func (c *collectors) register(command *cobra.Command) {
+	command.Flags().Var(c, "collect", "collectors to run, from "+join(allCollectors, ",")+", or none")
+}
+
+// patterns is the value of --ignore.
+type patterns []*regexp.Regexp
+
+func (p *patterns) String() string { return "" }
+
+func (p *patterns) Type() string { return "pattern" }
+
+// Set also takes a function's name as a report prints it, though "(*T)" is no regular expression.
+func (p *patterns) Set(text string) error {
+	pattern, err := regexp.Compile(pointerReceiver.ReplaceAllStringFunc(text, regexp.QuoteMeta))
+	*p = append(*p, pattern)
+	return err
+}
+
+var pointerReceiver = regexp.MustCompile(`\(\*[\w\[\].]+\)`)
+
+func registerDiagnosis(command *cobra.Command, opts *report.Options) {
+	flags := command.Flags()
+	flags.StringArrayVar(&opts.Source, "source", nil, "a `folder` with the program's source, to find who holds each lock")
+	flags.Var((*patterns)(&opts.Ignore), "ignore", "a regular expression for functions whose goroutines are idle by design")
+	flags.StringArrayVar(&opts.Baseline, "baseline", nil, "a `dump` of the same program in good health, whose waits are taken as idle")
+}

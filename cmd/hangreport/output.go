@@ -1,0 +1,94 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hangreport/hangreport/report"
+)
+
+// An output is where a command's report goes, and what its verdict does to the exit status.
+type output struct {
+	console
+	format report.Format
+	dir    string
+	failOn report.Status
+}
+
+func newOutput(c console, command *cobra.Command) *output {
+	o := &output{console: c, format: report.Text}
+	flags := command.Flags()
+	flags.Var(choice[report.Format]{&o.format, []report.Format{report.Text, report.Markdown, report.HTML, report.JSON}}, "format", "what goes to standard output")
+	flags.StringVarP(&o.dir, "output", "o", "", "the `folder` for report.md, report.html, report.json and any bundle")
+	flags.Var(choice[report.Status]{&o.failOn, []report.Status{report.Hung, report.Degraded}}, "fail-on", "exit with status 3 on this verdict or a worse one")
+	return o
+}
+
+// withFolder runs a command that collects, in a new folder unless the user named one.
+func (o *output) withFolder(work func() error) error {
+	if o.dir != "" {
+		return work()
+	}
+	stem := "hangreport-" + time.Now().Format("20060102-150405")
+	o.dir = stem
+	for n := 2; ; n++ {
+		err := os.Mkdir(o.dir, 0o700)
+		if err == nil {
+			break
+		} else if !errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("%w; name a folder with -o", err)
+		}
+		o.dir = fmt.Sprintf("%s-%d", stem, n)
+	}
+	defer os.Remove(o.dir) // which succeeds only if nothing was put in it
+	return work()
+}
+
+// targetStdout keeps the program's output out of a document.
+func (o *output) targetStdout() io.Writer {
+	if o.format == report.Text {
+		return o.stdout
+	}
+	return o.stderr
+}
+
+// deliver writes one report and applies --fail-on.
+func (o *output) deliver(r *report.Report) error {
+	// What is on the screen is not lost if the disk is full.
+	if err := report.Write(o.stdout, r, o.format); err != nil {
+		return err
+	}
+	if err := o.save(o.dir, r); err != nil {
+		return err
+	}
+	return o.gate(r)
+}
+
+func (o *output) save(dir string, r *report.Report) error {
+	if dir == "" {
+		return nil
+	}
+	if err := report.WriteFiles(dir, r); err != nil {
+		return err
+	}
+	where := o.stderr
+	if o.format == report.Text {
+		where = o.stdout
+	}
+	_, err := fmt.Fprintln(where, "Full report:", filepath.Join(dir, "report.html"))
+	return err
+}
+
+func (o *output) gate(r *report.Report) error {
+	if status := r.Verdict.Status; o.failOn != "" && (status == o.failOn || status == report.Hung) {
+		return &exitError{exitTripped, fmt.Errorf("the verdict is %s", status)}
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package correlate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hangreport/hangreport/report/internal/evidence"
+	"github.com/hangreport/hangreport/report/internal/strace"
+)
+
+// An alignment is a guess at how a log's clock relates to a trace's.
+type alignment struct {
+	// offset is added to the log's time. It gives Unix time if viaWall, and else the trace's.
+	offset  time.Duration
+	viaWall bool
+	// exact says that the offset is known, and needs no call to confirm it.
+	exact  bool
+	method string
+}
+
+func (a alignment) toTrace(at evidence.Instant, trace *evidence.Trace) evidence.Instant {
+	if a.viaWall {
+		return at.Add(a.offset - trace.WallOffset) // each generation's own, should the clock be stepped
+	}
+	return at.Add(a.offset)
+}
+
+// align returns the alignments to try, or why there is none.
+func (e *Evidence) align(ctx context.Context, logs *logGroup) ([]alignment, string) {
+	reader := e.newReader(ctx, &evidence.Warnings{})
+	defer reader.Close()
+	switch {
+	case !reader.Begin():
+		return nil, "there is no execution trace to join the calls to"
+	case logs.clock < strace.TimeOfDay:
+		return nil, "the log's times are missing or too coarse; record it with: " + StraceCommand
+	case !logs.hasThreads:
+		return nil, "the log names no threads; record it with: " + StraceCommand
+	}
+	trace := reader.Trace()
+	if trace.HasWall && logs.clock == strace.Epoch {
+		return []alignment{{viaWall: true, exact: true, method: "by thread id and the trace's clock snapshots"}}, ""
+	}
+	if trace.HasWall {
+		// The log lacks a date and a zone, and every zone is a multiple of this.
+		const zoneStep = 15 * time.Minute
+		nearest := trace.Start.Add(trace.WallOffset).Sub(logs.start).Round(zoneStep)
+		var tries []alignment
+		for _, steps := range []time.Duration{0, -1, 1, -2, -3, -4} { // strace usually starts first
+			tries = append(tries, alignment{offset: nearest + steps*zoneStep, viaWall: true,
+				method: "by thread id and the trace's clock snapshots, with the log's date and zone inferred"})
+		}
+		return tries, ""
+	}
+
+	intervals := map[threadCall][]*evidence.Interval{}
+	sampled := 0
+	reader.OnCallEnd = func(interval *evidence.Interval) {
+		if name := CallNamedBy(interval.Stack); name != "" && !interval.Predates {
+			key := threadCall{interval.Thread, name}
+			intervals[key] = append(intervals[key], interval)
+			sampled++
+		}
+	}
+	for at := trace.Start; sampled < fitSample && reader.AdvanceTo(at); {
+		at = at.Add(10 * time.Millisecond)
+	}
+	offset, ok := fit(intervals, e.sampleCalls(logs))
+	if !ok {
+		return nil, "the trace has no clock snapshot (Go 1.25 added them), and no single offset fits its calls to the log's: they may be of different runs"
+	}
+	return []alignment{{offset: offset, method: "by thread id, with the clocks' offset fitted from each thread's calls"}}, ""
+}
+
+// A threadCall is the calls of one name on one of the trace's threads.
+type threadCall struct {
+	thread evidence.ThreadID
+	name   string
+}
+
+const (
+	// fitSample is how many calls of each side's beginning the fit uses.
+	fitSample = 200_000
+	// Each vote compares one interval with all like calls; maxBallots bounds their product.
+	maxVoters, maxBallots = 400, 4_000_000
+)
+
+func (e *Evidence) sampleCalls(logs *logGroup) map[threadCall][]*strace.Call {
+	calls, threads, n := map[threadCall][]*strace.Call{}, newThreadMap(e.Proc), 0
+	for event := range strace.NewStream(logs.sources, &evidence.Warnings{}).Events() {
+		if call := event.Call; event.Ends && !call.Open {
+			if threads.learn(call); !housekeeping[call.Name] {
+				key := threadCall{threads.inTrace(call.Thread), call.Name}
+				calls[key] = append(calls[key], call)
+				n++
+			}
+		}
+		if n == fitSample {
+			break
+		}
+	}
+	return calls
+}
+
+// A bound is one end of the offsets that would put one call inside one interval.
+type bound struct {
+	offset time.Duration
+	change int
+}
+
+// fit finds the offset that puts a call inside the most intervals. A sample of
+// the intervals votes, which gives it roughly; then all of them narrow it down.
+func fit(intervals map[threadCall][]*evidence.Interval, calls map[threadCall][]*strace.Call) (time.Duration, bool) {
+	voters, pairs := 0, 0
+	for key, list := range intervals {
+		if len(calls[key]) > 0 {
+			voters, pairs = voters+len(list), pairs+len(list)*len(calls[key])
+		}
+	}
+	stride := max(voters/maxVoters, pairs/maxBallots) + 1
+	var bounds []bound
+	for key, list := range intervals {
+		for i := 0; i < len(list); i += stride {
+			for _, call := range calls[key] {
+				bounds = appendBounds(bounds, list[i], call)
+			}
+		}
+	}
+	rough, votes := peak(bounds, func(time.Duration) bool { return true })
+	const near = 2 * time.Millisecond
+	const fewestVotes = 3
+	if _, rival := peak(bounds, func(o time.Duration) bool { return (o - rough).Abs() > near }); votes < fewestVotes || float64(rival) >= soundShare*float64(votes) {
+		return 0, false
+	}
+
+	const slack = near / 10
+	bounds = bounds[:0]
+	for key, list := range intervals {
+		like := calls[key]
+		for _, interval := range list {
+			i, _ := slices.BinarySearchFunc(like, interval.Start.Add(-rough-slack), func(c *strace.Call, t evidence.Instant) int { return cmp.Compare(c.Start, t) })
+			for ; i < len(like) && like[i].Start.Add(rough-slack) <= interval.End; i++ {
+				bounds = appendBounds(bounds, interval, like[i])
+			}
+		}
+	}
+	exact, _ := peak(bounds, func(o time.Duration) bool { return (o - rough).Abs() < slack })
+	return cmp.Or(exact, rough), true
+}
+
+func appendBounds(bounds []bound, interval *evidence.Interval, call *strace.Call) []bound {
+	low, high := interval.Start.Sub(call.Start), interval.End.Sub(call.Start)-call.Duration
+	if low > high {
+		return bounds
+	}
+	return append(bounds, bound{low, +1}, bound{high + 1, -1})
+}
+
+// peak returns the middle of the allowed stretch that the most ranges cover, and their number.
+func peak(bounds []bound, allowed func(time.Duration) bool) (offset time.Duration, votes int) {
+	slices.SortFunc(bounds, func(a, b bound) int { return cmp.Or(cmp.Compare(a.offset, b.offset), a.change-b.change) })
+	covering := 0
+	for i, b := range bounds {
+		if covering += b.change; covering > votes {
+			if middle := b.offset + (bounds[i+1].offset-b.offset)/2; allowed(middle) {
+				offset, votes = middle, covering
+			}
+		}
+	}
+	return offset, votes
+}

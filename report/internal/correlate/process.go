@@ -1,0 +1,331 @@
+package correlate
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hangreport/hangreport/report/internal/evidence"
+)
+
+// A Process is one process as last seen, with all that is known of each goroutine.
+type Process struct {
+	// Snapshots holds its whole snapshots in order. It is empty if only a trace shows the goroutines.
+	Snapshots []*evidence.Snapshot
+	// Fragments holds its lone stacks, such as those of panics.
+	Fragments []*evidence.Snapshot
+	// Leaks is the runtime's latest list of leaked goroutines, if it came apart from a dump.
+	Leaks      *evidence.Snapshot
+	Goroutines []*Goroutine
+	// Traced says that the trace, the logs and the samples are of this process.
+	Traced bool
+
+	byID map[evidence.GoID]*Goroutine
+}
+
+// A Goroutine is a goroutine at the end of the evidence.
+type Goroutine struct {
+	*evidence.Goroutine
+	Wait  evidence.Wait
+	Owner evidence.Owner
+	// Still is a lower bound on the time since it last ran, from the trace, the dump or the kernel.
+	Still time.Duration
+	// Unchanged counts the snapshots just before the last that have it in the
+	// same place with the same arguments. It may have moved in between.
+	Unchanged int
+	// Moved says that the snapshot before the last has it elsewhere, or not at all.
+	Moved bool
+	// Life is nil unless the trace ends with the goroutine where the snapshot has it.
+	Life *evidence.Life
+	// Kernel is nil unless the goroutine waits in the kernel or the poller, and the kernel's side is known.
+	Kernel *KernelWait
+}
+
+// Last returns the snapshot that the goroutines come from, or nil.
+func (p *Process) Last() *evidence.Snapshot {
+	if len(p.Snapshots) == 0 {
+		return nil
+	}
+	return p.Snapshots[len(p.Snapshots)-1]
+}
+
+// Goroutine returns the goroutine with an id, or nil.
+func (p *Process) Goroutine(id evidence.GoID) *Goroutine { return p.byID[id] }
+
+func (e *Evidence) findProcesses() []*Process {
+	var all []*Process
+	// Comparing is costly, and a log of restarts is in order, so only the latest few are tried.
+	const tried = 16
+	for _, s := range e.Snapshots {
+		var p *Process
+		for _, candidate := range slices.Backward(all[max(len(all)-tried, 0):]) {
+			if e.Manifest != nil || candidate.mayOwn(s) {
+				p = candidate
+				break
+			}
+		}
+		if p == nil {
+			p = &Process{}
+			all = append(all, p)
+		}
+		switch {
+		case s.LeaksOnly:
+			p.Leaks = s
+		case s.Whole():
+			p.Snapshots = append(p.Snapshots, s)
+		case len(s.Goroutines) > 0:
+			p.Fragments = append(p.Fragments, s)
+		}
+	}
+	if len(all) == 0 {
+		all = append(all, &Process{})
+	}
+	traced := slices.IndexFunc(all, e.traces)
+	if traced < 0 && e.Trace != nil {
+		e.Warnings.Add(evidence.Position{File: e.TraceParts[0].Name}, "the trace's goroutines are not those of the snapshots, so it is taken to be of another process")
+		traced, all = len(all), append(all, &Process{})
+	}
+	for i, p := range all {
+		p.Traced = i == traced
+		e.describe(p)
+	}
+	return all
+}
+
+// mayOwn reports whether a snapshot can be a later one of the same process.
+func (p *Process) mayOwn(s *evidence.Snapshot) bool {
+	for _, list := range [][]*evidence.Snapshot{p.Snapshots, p.Fragments} {
+		if n := len(list); n > 0 {
+			if last := list[n-1]; last.Cause != evidence.Requested || last.At.File == s.At.File && last.Writer != s.Writer {
+				return false
+			}
+		}
+	}
+	last := p.Last()
+	if last == nil || !s.Whole() || s.LeaksOnly {
+		return true
+	}
+	if last.Aggregated || s.Aggregated {
+		return shareCode(last, s)
+	}
+	// A goroutine keeps its entry for life, and its id is never given to another.
+	entries := make(map[evidence.GoID]*evidence.Goroutine, len(last.Goroutines))
+	for i := range last.Goroutines {
+		entries[last.Goroutines[i].ID] = &last.Goroutines[i]
+	}
+	for i := range s.Goroutines {
+		now := &s.Goroutines[i]
+		before := entries[now.ID]
+		if before == nil || before.Truncated || now.Truncated {
+			continue
+		}
+		a, b := before.Stack.Entry(), now.Stack.Entry()
+		if a != nil && b != nil && a.Origin != evidence.Library && b.Origin != evidence.Library && (a.Function != b.Function || a.File != b.File) && now.ID != evidence.MainGoroutine ||
+			before.Creator != nil && now.Creator != nil && before.Creator != now.Creator {
+			return false
+		}
+	}
+	return shareCode(last, s)
+}
+
+// shareCode reports whether two snapshots have a function in common, outside the library and main.main.
+func shareCode(a, b *evidence.Snapshot) bool {
+	functions := func(s *evidence.Snapshot) map[string]bool {
+		set := map[string]bool{}
+		for _, g := range s.Goroutines {
+			if entry := g.Stack.Entry(); entry != nil && entry.Origin != evidence.Library {
+				set[entry.Function] = true
+			}
+		}
+		return set
+	}
+	inA, inB := functions(a), functions(b)
+	for function := range inA {
+		if inB[function] {
+			return true
+		}
+	}
+	return len(inA) == 0 || len(inB) == 0
+}
+
+// traces reports whether the trace can be of p.
+func (e *Evidence) traces(p *Process) bool {
+	if e.Trace == nil || e.Manifest != nil || p.Last() == nil {
+		return true
+	}
+	agree, differ := 0, 0
+	for _, g := range p.Last().Goroutines {
+		life, entry := e.Trace.Alive[g.ID], g.Stack.Entry()
+		switch {
+		case life == nil || life.Entry == nil || entry == nil || g.Truncated || g.ID == evidence.MainGoroutine || evidence.OwnerOf(g.Stack) != evidence.Program:
+		case life.Entry.Function == entry.Function:
+			agree++
+		default:
+			differ++
+		}
+	}
+	return differ <= agree/4
+}
+
+// staleAfter is how much older than the trace's end a snapshot may be and still show the end.
+const staleAfter = time.Second
+
+func (e *Evidence) describe(p *Process) {
+	var trace *evidence.Trace
+	if p.Traced {
+		trace = e.Trace
+	}
+	var records []evidence.Goroutine
+	switch last := p.Last(); {
+	case trace != nil && (last == nil || last.Aggregated || trace.HasWall && !last.Time.IsZero() && trace.Wall(trace.End).Sub(last.Time) > staleAfter+e.snapshotCost()):
+		records = fromTrace(trace, last)
+	case last != nil:
+		records = last.Goroutines
+	case p.Leaks != nil:
+		records = p.Leaks.Goroutines
+	}
+
+	type sight struct {
+		state string
+		stack *evidence.Stack
+	}
+	type meaning struct {
+		wait  evidence.Wait
+		owner evidence.Owner
+	}
+	meanings := map[sight]meaning{}
+	slab := make([]Goroutine, len(records))
+	p.byID = make(map[evidence.GoID]*Goroutine, len(records))
+	for i := range records {
+		record := &records[i]
+		m, known := meanings[sight{record.State, record.Stack}]
+		if !known {
+			m = meaning{evidence.WaitOf(record.State, record.Stack), evidence.OwnerOf(record.Stack)}
+			meanings[sight{record.State, record.Stack}] = m
+		}
+		g := &slab[i]
+		*g = Goroutine{Goroutine: record, Wait: m.wait, Owner: m.owner, Still: time.Duration(record.Minutes) * time.Minute}
+		if g.ID == evidence.MainGoroutine {
+			g.Owner = evidence.Program
+		}
+		if trace != nil {
+			g.follow(trace.Alive[g.ID])
+		}
+		p.Goroutines = append(p.Goroutines, g)
+		if g.ID != evidence.NoGoroutine {
+			p.byID[g.ID] = g
+		}
+	}
+	p.compareSnapshots()
+	p.markLeaks()
+	if p.Traced {
+		e.addKernel(p)
+	}
+}
+
+func (e *Evidence) snapshotCost() time.Duration {
+	if e.Probe == nil {
+		return 0
+	}
+	return e.Probe.Last.Snapshotting
+}
+
+// fromTrace lists the goroutines as the trace leaves them. Where a dump has one
+// in the same place, its record is used, since it has arguments.
+func fromTrace(trace *evidence.Trace, last *evidence.Snapshot) []evidence.Goroutine {
+	dumped := map[evidence.GoID]evidence.Goroutine{}
+	if last != nil {
+		for _, g := range last.Goroutines {
+			dumped[g.ID] = g
+		}
+	}
+	var records []evidence.Goroutine
+	for _, id := range slices.Sorted(maps.Keys(trace.Alive)) {
+		life := trace.Alive[id]
+		record, ok := dumped[id]
+		if !ok || !record.Stack.SamePlace(life.Stack) || evidence.WaitOf(record.State, record.Stack) != life.Now.Wait {
+			record = evidence.Goroutine{ID: id, Parent: life.Parent, Stack: cmp.Or(life.Stack, &evidence.Stack{}), Count: 1, State: evidence.StateOf(life.Now)}
+		}
+		if life.Stack != nil || life.Entry != nil { // the runtime's own goroutines may have none
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+func (g *Goroutine) follow(life *evidence.Life) {
+	if life == nil {
+		return
+	}
+	if g.Parent == evidence.NoGoroutine {
+		g.Parent = life.Parent
+	}
+	g.Life = life
+	blocked := life.Now.State == evidence.Waiting || life.Now.State == evidence.Syscall
+	if blocked && !g.Wait.Active() && (life.Stack == nil || life.Stack.SamePlace(g.Stack)) {
+		g.Still = max(g.Still, life.Now.End.Sub(life.Now.Start))
+	}
+}
+
+func (p *Process) compareSnapshots() {
+	if len(p.Snapshots) < 2 {
+		return
+	}
+	for distance, s := range slices.Backward(p.Snapshots[:len(p.Snapshots)-1]) {
+		distance = len(p.Snapshots) - 2 - distance
+		if s.Aggregated {
+			return
+		}
+		for _, g := range p.Goroutines {
+			g.Moved = g.Moved || distance == 0 && !s.Cut
+		}
+		for i := range s.Goroutines {
+			before := &s.Goroutines[i]
+			if g := p.byID[before.ID]; g != nil && g.Unchanged == distance && samePosition(before, g.Goroutine) {
+				g.Unchanged, g.Moved = distance+1, false
+			} else if g != nil && distance == 0 {
+				g.Moved = true
+			}
+		}
+	}
+}
+
+func samePosition(a, b *evidence.Goroutine) bool {
+	if a.Stack != b.Stack { // a crash prints more of the runtime's frames
+		return a.State == b.State && a.Stack.SamePlace(b.Stack)
+	}
+	return a.State == b.State && b.Minutes >= a.Minutes &&
+		slices.EqualFunc(a.Words, b.Words, func(x, y evidence.Word) bool { return x == y || !x.Exact })
+}
+
+// markLeaks carries a leak profile's proof over to the goroutines that it must mean.
+func (p *Process) markLeaks() {
+	if p.Leaks == nil || p.Last() == nil {
+		return
+	}
+	type place struct {
+		function string
+		line     int
+	}
+	placeOf := func(stack *evidence.Stack) (at place) {
+		if i := stack.Caller(); i >= 0 {
+			at = place{stack.Frames[i].Function, stack.Frames[i].Line}
+		}
+		return at
+	}
+	unproven := map[place]int32{}
+	for _, g := range p.Goroutines {
+		unproven[placeOf(g.Stack)] += g.Count
+	}
+	leaked := map[place]bool{}
+	for _, g := range p.Leaks.Goroutines {
+		unproven[placeOf(g.Stack)] -= g.Count
+		leaked[placeOf(g.Stack)] = true
+	}
+	for _, g := range p.Goroutines {
+		if at := placeOf(g.Stack); leaked[at] && unproven[at] <= 0 {
+			g.Leaked = true
+		}
+	}
+}

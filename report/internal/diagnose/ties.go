@@ -1,0 +1,202 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/hangreport/hangreport/report/internal/evidence"
+	"github.com/hangreport/hangreport/report/internal/model"
+	"github.com/hangreport/hangreport/report/internal/source"
+)
+
+// A tie says that waiter, on a channel or a WaitGroup, waits for another
+// goroutine. No dump shows that, so each is inferred.
+type tie struct {
+	waiter *goroutine
+	basis  model.Basis
+}
+
+// ties is the part of the wait-for graph that is not about locks.
+type ties struct {
+	// waiters lists who waits for each goroutine, and awaited the reverse.
+	waiters map[*goroutine][]tie
+	awaited map[*goroutine][]*goroutine
+	// partnered holds the goroutines whose channel's every other user is known from source.
+	partnered map[*goroutine]bool
+	// inFunction lists the goroutines that are in each function of the source.
+	inFunction map[source.Function][]*goroutine
+	children   map[evidence.GoID][]*goroutine
+}
+
+func (q *inquiry) tied() *ties {
+	if q.ties != nil {
+		return q.ties
+	}
+	t := &ties{
+		waiters: map[*goroutine][]tie{}, awaited: map[*goroutine][]*goroutine{},
+		partnered: map[*goroutine]bool{}, children: map[evidence.GoID][]*goroutine{},
+	}
+	q.ties = t
+	for _, g := range q.process.Goroutines {
+		if g.Parent != evidence.NoGoroutine && g.Owner == evidence.Program {
+			t.children[g.Parent] = append(t.children[g.Parent], g)
+		}
+	}
+	for _, group := range q.groupsEvenIfClaimed(func(g *goroutine) bool { return g.Wait == evidence.OnWaitGroup || g.Wait.OnChannel() }) {
+		lead := group[0]
+		if lead.Wait == evidence.OnWaitGroup {
+			for _, g := range group {
+				q.tieWaitGroup(g)
+			}
+			continue
+		}
+		if lead.Wait != evidence.OnSend && !slices.ContainsFunc(group, q.mayAwaitOthers) {
+			continue
+		}
+		var partners []source.Function
+		known := false
+		if lead.Wait == evidence.OnSend || lead.Wait == evidence.OnReceive {
+			partners, known = q.source.Partners(lead.Stack, lead.Wait == evidence.OnSend)
+		}
+		for _, g := range group {
+			if t.partnered[g] = known; known {
+				q.tieByPartners(g, partners)
+			} else {
+				q.tieByGuess(g)
+			}
+		}
+	}
+	return t
+}
+
+// mayAwaitOthers spares the source of every idle worker from being type-checked.
+func (q *inquiry) mayAwaitOthers(g *goroutine) bool { return q.isEntrusted(g) || !q.waitsForWork(g) }
+
+func (q *inquiry) groupsEvenIfClaimed(matches func(*goroutine) bool) [][]*goroutine {
+	claimed := q.claimed
+	q.claimed = nil
+	defer func() { q.claimed = claimed }()
+	return q.groups(matches)
+}
+
+func (t *ties) add(waiter, awaited *goroutine, basis model.Basis) {
+	if awaited != nil && awaited != waiter {
+		t.waiters[awaited] = append(t.waiters[awaited], tie{waiter, basis})
+		t.awaited[waiter] = append(t.awaited[waiter], awaited)
+	}
+}
+
+// tieWaitGroup ties a waiter to the goroutines that it started and that have yet to call Done.
+func (q *inquiry) tieWaitGroup(g *goroutine) {
+	for _, child := range q.ties.children[g.ID] {
+		switch calls, known := q.source.CallsDone(child.Stack); {
+		case calls:
+			q.ties.add(g, child, model.FromSource)
+		case !known && !q.waitsForWork(child):
+			q.ties.add(g, child, model.FromAncestry)
+		}
+	}
+}
+
+// maxStrangers bounds the ties of one waiter to goroutines that are not its kin.
+const maxStrangers = 16
+
+// tieByPartners ties a waiter to those who can use its channel: its kin if there
+// are any, since each call of a function makes a channel of its own.
+func (q *inquiry) tieByPartners(g *goroutine, partners []source.Function) {
+	t := q.ties
+	if t.inFunction == nil {
+		t.inFunction = map[source.Function][]*goroutine{}
+		for _, other := range q.process.Goroutines {
+			if other.Owner == evidence.Program {
+				for _, function := range q.source.Functions(other.Stack) {
+					t.inFunction[function] = append(t.inFunction[function], other)
+				}
+			}
+		}
+	}
+	isPartner := func(other *goroutine) bool {
+		return other != nil && other.Stack != g.Stack &&
+			slices.ContainsFunc(q.source.Functions(other.Stack), func(f source.Function) bool { return slices.Contains(partners, f) })
+	}
+	siblings := t.children[g.Parent]
+	for _, kin := range slices.Concat([]*goroutine{q.process.Goroutine(g.Parent)}, t.children[g.ID], siblings[:min(len(siblings), maxStrangers)]) {
+		if isPartner(kin) {
+			t.add(g, kin, model.FromSource)
+		}
+	}
+	if len(t.awaited[g]) > 0 {
+		return
+	}
+	for _, function := range partners {
+		users := t.inFunction[function]
+		for _, other := range users[:min(len(users), maxStrangers)] {
+			if other.Stack != g.Stack {
+				t.add(g, other, model.FromSource)
+			}
+		}
+	}
+}
+
+func (q *inquiry) tieByGuess(g *goroutine) {
+	switch {
+	case g.Wait != evidence.OnSend:
+		if q.awaitsTheEnd(g) || q.waitsForWork(g) && !q.isEntrusted(g) {
+			return
+		}
+		for _, child := range q.ties.children[g.ID] {
+			if !q.waitsForWork(child) {
+				q.ties.add(g, child, model.FromAncestry)
+			}
+		}
+	case g.Life != nil && g.Life.Waker != evidence.NoGoroutine:
+		q.ties.add(g, q.process.Goroutine(g.Life.Waker), model.FromTrace)
+	default:
+		// A goroutine usually sends to the one that started it, which must then have stopped first.
+		if parent := q.process.Goroutine(g.Parent); parent != nil && !parent.Wait.OnChannel() && parent.Wait != evidence.OnWaitGroup &&
+			parent.Wait != evidence.Sleeping && parent.Still >= g.Still && !q.excused(parent) {
+			q.ties.add(g, parent, model.FromAncestry)
+		}
+	}
+}
+
+// awaitsTheEnd reports whether a wait is the kind in which main spends a healthy server's life.
+func (q *inquiry) awaitsTheEnd(g *goroutine) bool {
+	if g.Wait != evidence.OnReceive && g.Wait != evidence.OnSelect || q.deadlocked {
+		return false
+	}
+	w := q.source.WaitAt(g.Stack)
+	return w.Timed || w.Parked && !runsTest(g) || isMain(g) && (q.serving || q.signalled) && !q.tied().partnered[g]
+}
+
+// behind returns the unexplained goroutines that wait, directly or not, for any of the given ones.
+func (q *inquiry) behind(goroutines []*goroutine) (found []tie) {
+	t := q.tied()
+	if len(t.waiters) == 0 {
+		return nil
+	}
+	seen := make(map[*goroutine]bool, len(goroutines))
+	for _, g := range goroutines {
+		seen[g] = true
+	}
+	for queue := slices.Clip(goroutines); len(queue) > 0; queue = queue[1:] {
+		for _, tie := range t.waiters[queue[0]] {
+			if !seen[tie.waiter] && !q.claimed[tie.waiter] {
+				seen[tie.waiter], found, queue = true, append(found, tie), append(queue, tie.waiter)
+			}
+		}
+	}
+	return found
+}
+
+// matters reports whether any of a group is entrusted, or keeps one that is from moving.
+func (q *inquiry) matters(group []*goroutine) bool {
+	return slices.ContainsFunc(group, func(g *goroutine) bool { return q.isEntrusted(g) && q.stuck(g) }) ||
+		slices.ContainsFunc(q.behind(group), func(t tie) bool { return q.isEntrusted(t.waiter) && q.stuck(t.waiter) })
+}
+
+// mayYetBeWoken reports whether a goroutine waits for one that still moves, or that waits for work.
+func (q *inquiry) mayYetBeWoken(g *goroutine) bool {
+	return !q.deadlocked && !g.Leaked && slices.ContainsFunc(q.tied().awaited[g], func(other *goroutine) bool {
+		return q.age(other) == fresh || other.Wait == evidence.Sleeping || q.excused(other) || q.source.WaitAt(other.Stack).Timed
+	})
+}

@@ -1,0 +1,192 @@
+package render
+
+import (
+	"fmt"
+	"html"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/hangreport/hangreport/internal/words"
+	"github.com/hangreport/hangreport/report/internal/evidence"
+	"github.com/hangreport/hangreport/report/internal/model"
+)
+
+// functions are what templates may call. Every string from the Report must pass
+// through text, code or a function that uses them.
+var functions = template.FuncMap{
+	"text":     func(v reflect.Value) string { return text(v.String()) },
+	"code":     code,
+	"number":   func(v reflect.Value) string { return words.Number(v.Int()) },
+	"count":    words.Count[int],
+	"duration": func(s model.Seconds) string { return words.Duration(s.Duration()) },
+	"atLeast":  atLeast,
+	"headline": headline,
+	"place":    place,
+	"stack":    stack,
+	"ids":      ids,
+	"victims":  victims,
+	"census":   census,
+	"inc":      func(i int) int { return i + 1 },
+	"first":    func(n int, list reflect.Value) reflect.Value { return list.Slice(0, min(n, list.Len())) },
+	"beyond":   func(n int, list reflect.Value) int { return max(list.Len()-n, 0) },
+	"thin":     thin,
+	"ownedBy":  ownedBy,
+	"short":    shortName,
+	"blocked":  blocked,
+}
+
+// maxText bounds any one string on a page.
+const maxText = 600
+
+var (
+	markup = regexp.MustCompile("[\\\\`*\\[\\]<>|&~$#@]|\\b_+|_+\\b|://|www\\.")
+	// blockStart is what would begin a list or a heading's underline at the start of a line.
+	blockStart = regexp.MustCompile(`^(\d*)([-+=]|[.)] )`)
+)
+
+// text escapes a string for a paragraph or a table's cell.
+func text(s string) string {
+	s = markup.ReplaceAllStringFunc(strings.TrimSpace(words.Shorten(words.Printable(s), maxText)), func(mark string) string {
+		switch mark {
+		case "://":
+			return `\://`
+		case "www.":
+			return `www\.`
+		}
+		return `\` + strings.Join(strings.Split(mark, ""), `\`)
+	})
+	return blockStart.ReplaceAllString(s, `$1\$2`)
+}
+
+// code sets a string as code, or as text if it has what could end a code span or a cell.
+func code(s string) string {
+	if s = words.Shorten(words.Printable(s), maxText/4); s == "" || strings.ContainsAny(s, "`|") {
+		return text(s)
+	}
+	return "`" + s + "`"
+}
+
+// fenced makes a block that nothing in it can close: each line must be printable already.
+func fenced(language, body string) string {
+	fence := "```"
+	for strings.Contains(body, fence) {
+		fence += "`"
+	}
+	return fence + language + "\n" + body + fence
+}
+
+func escapeHTML(s string) string {
+	return html.EscapeString(words.Shorten(words.Printable(s), maxText))
+}
+
+func atLeast(open bool, s model.Seconds) string {
+	if open && s > 0 {
+		return "≥ " + words.Duration(s.Duration())
+	}
+	return words.Duration(s.Duration())
+}
+
+// headline gives such as "HUNG (likely)".
+func headline(v model.Verdict) string {
+	s := strings.ToUpper(strings.ReplaceAll(string(v.Status), "-", " "))
+	if v.Confidence != "" && v.Status != model.Inconclusive {
+		s += " (" + string(v.Confidence) + ")"
+	}
+	return s
+}
+
+func shortName(function string) string { return (&evidence.Frame{Function: function}).Short() }
+
+func position(f model.Frame) string {
+	if f.File == "" {
+		return ""
+	}
+	return f.File + ":" + strconv.Itoa(f.Line)
+}
+
+func place(f model.Frame) string {
+	return strings.TrimSpace(code(shortName(f.Function)) + " " + text(position(f)))
+}
+
+// stack lays frames out in two columns. It must not look like a dump, or the
+// report would be taken for evidence when it lies beside its input.
+func stack(frames []model.Frame) string {
+	const shown = 40
+	var b strings.Builder
+	width := 0
+	for _, f := range frames {
+		width = min(max(width, len(f.Function)), 64)
+	}
+	for i, f := range frames {
+		if left := len(frames) - shown; left > 0 && i >= shown/2 && i < shown/2+left {
+			if i == shown/2 {
+				fmt.Fprintf(&b, "(%s left out)\n", words.Count(left, "frame"))
+			}
+			continue
+		}
+		fmt.Fprintf(&b, "%-*s  %s\n", width, words.Shorten(words.Printable(f.Function), 120), words.Shorten(words.Printable(position(f)), 60))
+	}
+	return fenced("text", b.String())
+}
+
+func ids(list []evidence.GoID, total int) string {
+	const shown = 8
+	var parts []string
+	for _, id := range list[:min(len(list), shown)] {
+		parts = append(parts, strconv.FormatInt(int64(id), 10))
+	}
+	if total > len(parts) && len(parts) > 0 {
+		return strings.Join(parts, ", ") + " and " + words.Number(total-len(parts)) + " more"
+	}
+	return strings.Join(parts, ", ")
+}
+
+func victims(tallies []model.Tally) string {
+	var parts []string
+	for _, t := range tallies {
+		parts = append(parts, fmt.Sprintf("%s (%s)", shortName(t.Function), words.Number(t.Count)))
+	}
+	return words.List(parts, 3)
+}
+
+// census gives such as "27 goroutines: 14 blocked, 1 culprit, 12 idle".
+func census(c model.Census) string {
+	var parts []string
+	for _, part := range []struct {
+		n    int
+		text string
+	}{
+		{c.Blocked, words.Number(c.Blocked) + " blocked"}, {c.Culprits, words.Count(c.Culprits, "culprit")},
+		{c.Suspects, words.Count(c.Suspects, "suspect")}, {c.Active, words.Number(c.Active) + " active"},
+		{c.Idle, words.Number(c.Idle) + " idle"}, {c.Runtime, words.Number(c.Runtime) + " of the runtime or the observer"},
+	} {
+		if part.n > 0 {
+			parts = append(parts, part.text)
+		}
+	}
+	return words.Count(c.Total, "goroutine") + ": " + strings.Join(parts, ", ")
+}
+
+// thin picks n points evenly, with the first and the last.
+func thin(n int, points []model.Point) []model.Point {
+	if len(points) <= n {
+		return points
+	}
+	picked := make([]model.Point, n)
+	for i := range picked {
+		picked[i] = points[i*(len(points)-1)/(n-1)]
+	}
+	return picked
+}
+
+func ownedBy(owner evidence.Owner, rows []model.CallRow) (owned []model.CallRow) {
+	for _, row := range rows {
+		if row.Owner == owner {
+			owned = append(owned, row)
+		}
+	}
+	return owned
+}

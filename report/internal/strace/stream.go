@@ -1,0 +1,164 @@
+package strace
+
+import (
+	"container/heap"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/hangreport/hangreport/report/internal/evidence"
+	"github.com/hangreport/hangreport/report/internal/lines"
+)
+
+// Recognise reports whether a line is unmistakably one of strace's.
+func Recognise(text string) bool {
+	l := parseLine(text)
+	if l.kind != started {
+		return l.kind == resumed
+	}
+	return strings.HasSuffix(l.rest, unfinishedMark) || l.certain && (familiar(l.name) || l.thread != 0 && hasEnding(l.rest))
+}
+
+// InItsOwnFile reports whether a line has the form that -f gives with -o, so that
+// the program's output is not mixed in.
+func InItsOwnFile(text string) bool { return parseLine(text).thread != 0 && isDigit(text[0]) }
+
+// A Stream merges logs by time, as the files of -ff need. They should share a Clock.
+type Stream struct {
+	files    []*file
+	warnings *evidence.Warnings
+}
+
+type file struct {
+	*parser
+	source evidence.Source
+	closer io.Closer
+	lines  *lines.Reader
+	// taken counts the parser's events that were handed on.
+	taken int
+}
+
+// NewStream returns a stream that may be ranged over once.
+func NewStream(logs []evidence.Source, warnings *evidence.Warnings) *Stream {
+	s := &Stream{warnings: warnings}
+	for _, log := range logs {
+		s.files = append(s.files, &file{parser: newParser(log.Name), source: log})
+	}
+	return s
+}
+
+// Facts returns those of each log, as far as it has been read.
+func (s *Stream) Facts() []Facts {
+	facts := make([]Facts, len(s.files))
+	for i, f := range s.files {
+		facts[i] = f.facts
+	}
+	return facts
+}
+
+// Events yields the events in the order of their lines' times. Calls that the
+// logs leave open end last.
+func (s *Stream) Events() iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		defer s.close()
+		var ready byTime
+		for _, f := range s.files {
+			if s.open(f) && s.fill(f) {
+				ready = append(ready, f)
+			}
+		}
+		heap.Init(&ready)
+		for len(ready) > 0 {
+			f := ready[0]
+			f.taken++
+			if !yield(f.events[f.taken-1]) {
+				return
+			}
+			if !s.fill(f) {
+				heap.Pop(&ready)
+			} else if len(ready) > 1 {
+				heap.Fix(&ready, 0)
+			}
+		}
+		for _, f := range s.files {
+			f.finish(s.endFor(f))
+			for _, event := range f.events {
+				if !yield(event) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// endFor returns when strace stopped watching f's threads. A file of -ff ends
+// with its thread's last line, and its siblings tell how long strace went on.
+func (s *Stream) endFor(f *file) evidence.Instant {
+	end := f.facts.End
+	if f.unnamed != 0 && f.facts.Clock != Relative {
+		for _, other := range s.files {
+			if len(f.pending) > 0 && stem(other.facts.Name) == stem(f.facts.Name) {
+				end = max(end, other.facts.End)
+			}
+		}
+	}
+	return end
+}
+
+func stem(name string) string {
+	for len(name) > 0 && isDigit(name[len(name)-1]) {
+		name = name[:len(name)-1]
+	}
+	return name
+}
+
+func (s *Stream) open(f *file) bool {
+	r, err := f.source.Open()
+	if err != nil {
+		s.warnings.Add(evidence.Position{File: f.source.Name}, err.Error())
+		return false
+	}
+	f.closer, f.lines = r, lines.NewReader(r)
+	return true
+}
+
+// fill reads until f has an event that is not taken, and reports whether it has.
+func (s *Stream) fill(f *file) bool {
+	if f.taken < len(f.events) {
+		return true
+	}
+	f.events, f.taken = f.events[:0], 0
+	for len(f.events) == 0 {
+		text, ok := f.lines.Next()
+		if !ok {
+			if err := f.lines.Err(); err != nil {
+				s.warnings.Add(evidence.Position{File: f.source.Name, Line: f.facts.Lines + 1}, err.Error())
+			}
+			return false
+		}
+		f.add(text)
+	}
+	return true
+}
+
+func (s *Stream) close() {
+	for _, f := range s.files {
+		if f.closer != nil {
+			_ = f.closer.Close()
+		}
+	}
+}
+
+// byTime is a heap of files by the time of their next event.
+type byTime []*file
+
+func (h byTime) Len() int           { return len(h) }
+func (h byTime) Less(i, j int) bool { return h[i].events[h[i].taken].At < h[j].events[h[j].taken].At }
+func (h byTime) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *byTime) Push(f any)        { *h = append(*h, f.(*file)) }
+
+func (h *byTime) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

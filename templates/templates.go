@@ -1,0 +1,9 @@
+// Package templates holds the pages' templates and their style sheet.
+package templates
+
+import "embed"
+
+// FS has the Markdown templates, from which the HTML is made too, and the HTML's frame.
+//
+//go:embed *.tmpl style.css
+var FS embed.FS
