@@ -64,7 +64,7 @@ func Run(ctx context.Context, dir string, opts RunOptions) error {
 	defer tmp.Remove()
 
 	opts.Env = append(os.Environ(), opts.Env...)
-	opts.tell("preparing " + opts.Target)
+	opts.tell("preparing the program")
 	program, err := build.Build(ctx, build.Request{
 		Target: opts.Target, Dir: opts.Dir, Env: opts.Env, Scratch: tmp.Path,
 		Shim: opts.wants(bundle.Profiles) || opts.wants(bundle.Trace),

@@ -92,7 +92,7 @@ func (r *recording) launch(command guard.Command) error {
 		r.shimPipes = append(r.shimPipes, framesIn)
 		command.Inherit = []*os.File{ordersIn, framesOut}
 		command.Env = append(command.Env, shim.Variable(command.Descriptor(0), command.Descriptor(1),
-			r.opts.wants(bundle.Profiles), r.opts.wants(bundle.Trace)))
+			r.opts.wants(bundle.Profiles), r.opts.wants(bundle.Trace), r.program.Timers))
 	}
 	r.opts.tell("running; Ctrl-C ends the program and writes the report")
 	started := time.Now()

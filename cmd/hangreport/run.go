@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"io"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -56,9 +55,6 @@ func collectAndDeliver(out *output, opts collect.RunOptions, diagnosis report.Op
 	stop()
 	if err != nil {
 		return err
-	}
-	if out.format == report.Text {
-		_, _ = io.WriteString(out.stderr, "\n") // the program may have left its line unfinished
 	}
 	return readAndDeliver(out, []string{dir}, diagnosis)
 }

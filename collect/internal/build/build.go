@@ -36,6 +36,7 @@ type Program struct {
 	// Shim is empty if there is none, and NoShim then says why.
 	Shim   shim.Variant
 	NoShim string
+	Timers shim.TimerLayout
 	// Prebuilt says that the target was an executable already.
 	Prebuilt bool
 }
@@ -46,8 +47,16 @@ func Build(ctx context.Context, req Request) (Program, error) {
 	if err != nil {
 		return Program{}, err
 	}
-	if info, err := buildinfo.ReadFile(program.Path); err == nil {
+	executable, err := os.Open(program.Path)
+	if err != nil {
+		return program, nil // it may still be allowed to run
+	}
+	defer executable.Close()
+	if info, err := buildinfo.Read(executable); err == nil {
 		program.GoVersion = info.GoVersion
+	}
+	if program.Shim == shim.Full {
+		program.Timers = shim.ReadTimerLayout(executable)
 	}
 	return program, nil
 }
@@ -145,7 +154,7 @@ func (t *toolchain) buildWithShim(ctx context.Context, scratch string, pkg mainP
 	}
 	args = append(args, "-overlay", overlay, "-o", out)
 	if variant == shim.Full {
-		args = append(args, "-ldflags="+t.linkerFlags()+" "+shim.LinkerFlag)
+		args = append(args, "-ldflags="+t.linkerFlags()+" -w=0 "+shim.LinkerFlag) // ReadTimerLayout needs DWARF
 	}
 	args = append(args, pkg.pattern)
 	if pkg.isFile() {

@@ -24,7 +24,7 @@ const (
 	Portable Variant = "portable"
 )
 
-// LinkerFlag lets the Full variant ask the runtime for its next timer.
+// LinkerFlag lets the Full variant count the timers of the runtime's Ps.
 const LinkerFlag = "-checklinkname=0"
 
 // MainFile is the name of the file that Overlay adds to the main package.

@@ -69,6 +69,6 @@ func (f frame) sample() (s bundle.RuntimeSample, fatal bool, err error) {
 
 // Variable returns the environment entry that wakes the shim, given the
 // descriptors on which the target has the two pipes.
-func Variable(orders, frames uintptr, profiles, trace bool) string {
-	return fmt.Sprint("HANGREPORT_SHIM=", orders, frames, profiles, trace)
+func Variable(orders, frames uintptr, profiles, trace bool, timers TimerLayout) string {
+	return fmt.Sprint("HANGREPORT_SHIM=", orders, frames, profiles, trace, timers.Count, timers.Stopped)
 }

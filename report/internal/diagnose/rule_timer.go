@@ -38,9 +38,7 @@ func timerDelay(q *inquiry) []*draft {
 	d := q.blameHogs(model.TimerDelay, hogs)
 	for _, sleeper := range sleepers {
 		d.Goroutines = append(d.Goroutines, sleeper.ID)
-		if g := q.process.Goroutine(sleeper.ID); g != nil {
-			d.victims = append(d.victims, g)
-		}
+		d.victims = append(d.victims, &goroutine{Goroutine: &evidence.Goroutine{ID: sleeper.ID, Stack: sleeper.SleepsAt, Count: 1}})
 	}
 	d.Count = len(d.Goroutines)
 	typical := fmt.Sprintf("%s late at the median", words.Duration(lateness.Quantile(0.5)))

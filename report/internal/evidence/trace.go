@@ -158,6 +158,8 @@ type Life struct {
 	Waker GoID
 	// TimerWakes counts the times that a timer woke it.
 	TimerWakes int64
+	// SleepsAt is where the last of them found it.
+	SleepsAt *Stack
 	// Hogging is the time in long turns on a P that preemption had to end, and
 	// Preemptions their number.
 	Hogging     time.Duration

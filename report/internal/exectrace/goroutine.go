@@ -129,6 +129,7 @@ func (f *folder) leave(g *goroutine, e *trace.Event, transition *trace.StateTran
 			g.Waker = evidence.GoID(waker)
 		} else if span.Wait == evidence.Sleeping || span.Wait.OnChannel() {
 			g.TimerWakes++
+			g.SleepsAt = g.Stack
 		}
 	case evidence.Syscall:
 		g.LongestCall = max(g.LongestCall, spent)
