@@ -36,6 +36,8 @@ type Goroutine struct {
 	Unchanged int
 	// Moved says that the snapshot before the last has it elsewhere, or not at all.
 	Moved bool
+	// Overtaken says that another goroutine has left this place since then, so the queue there moves.
+	Overtaken bool
 	// Life is nil unless the trace ends with the goroutine where the snapshot has it.
 	Life *evidence.Life
 	// Kernel is nil unless the goroutine waits in the kernel or the poller, and the kernel's side is known.
@@ -49,6 +51,9 @@ func (p *Process) Last() *evidence.Snapshot {
 	}
 	return p.Snapshots[len(p.Snapshots)-1]
 }
+
+// Cut reports whether goroutines are missing from the last snapshot.
+func (p *Process) Cut() bool { return p.Last() != nil && p.Last().Cut }
 
 // Goroutine returns the goroutine with an id, or nil.
 func (p *Process) Goroutine(id evidence.GoID) *Goroutine { return p.byID[id] }
@@ -217,6 +222,7 @@ func (e *Evidence) describe(p *Process) {
 			p.byID[g.ID] = g
 		}
 	}
+	p.guessParents()
 	p.compareSnapshots()
 	p.markLeaks()
 	if p.Traced {
@@ -268,24 +274,45 @@ func (g *Goroutine) follow(life *evidence.Life) {
 	}
 }
 
-func (p *Process) compareSnapshots() {
-	if len(p.Snapshots) < 2 {
+// guessParents serves dumps from before Go 1.21, which name only the creating
+// function: the parent is taken to be the one goroutine that is still in it.
+func (p *Process) guessParents() {
+	if slices.ContainsFunc(p.Goroutines, func(g *Goroutine) bool { return g.Parent != evidence.NoGoroutine }) {
 		return
 	}
-	for distance, s := range slices.Backward(p.Snapshots[:len(p.Snapshots)-1]) {
-		distance = len(p.Snapshots) - 2 - distance
-		if s.Aggregated {
+	inside := map[string][]evidence.GoID{}
+	for _, g := range p.Goroutines {
+		for _, f := range g.Stack.Frames {
+			if ids := inside[f.Function]; len(ids) < 2 && !slices.Contains(ids, g.ID) {
+				inside[f.Function] = append(ids, g.ID)
+			}
+		}
+	}
+	for _, g := range p.Goroutines {
+		if g.Creator != nil && len(inside[g.Creator.Function]) == 1 && inside[g.Creator.Function][0] != g.ID {
+			g.Parent = inside[g.Creator.Function][0]
+		}
+	}
+}
+
+func (p *Process) compareSnapshots() {
+	for distance := 1; distance < len(p.Snapshots); distance++ {
+		s := p.Snapshots[len(p.Snapshots)-1-distance]
+		if s.Aggregated || p.Last().Aggregated {
 			return
 		}
-		for _, g := range p.Goroutines {
-			g.Moved = g.Moved || distance == 0 && !s.Cut
-		}
+		left := map[*evidence.Frame]bool{}
 		for i := range s.Goroutines {
 			before := &s.Goroutines[i]
-			if g := p.byID[before.ID]; g != nil && g.Unchanged == distance && samePosition(before, g.Goroutine) {
-				g.Unchanged, g.Moved = distance+1, false
-			} else if g != nil && distance == 0 {
-				g.Moved = true
+			if g := p.byID[before.ID]; g != nil && g.Unchanged == distance-1 && samePosition(before, g.Goroutine) {
+				g.Unchanged = distance
+			} else if g != nil || !p.Cut() {
+				left[before.Stack.Site()] = true
+			}
+		}
+		if distance == 1 {
+			for _, g := range p.Goroutines {
+				g.Moved, g.Overtaken = g.Unchanged == 0 && !s.Cut, left[g.Stack.Site()]
 			}
 		}
 	}

@@ -100,7 +100,9 @@ func (q *inquiry) claim(d *draft) bool {
 		}
 	}
 	for _, g := range d.members() {
-		if taken[g] = true; d.weight < weightEntrusted && (runsTest(g) || d.Confidence != model.Possible && q.isEntrusted(g)) {
+		// Where a test hangs, it comes before the requests that it made.
+		counts := runsTest(g) || d.Confidence != model.Possible && q.isEntrusted(g) && q.cause() != evidence.TestTimeout
+		if taken[g] = true; d.weight < weightEntrusted && counts {
 			d.weight += weightEntrusted
 		}
 	}
@@ -155,9 +157,11 @@ func (d *draft) finish() model.Finding {
 		f.Summary = fmt.Sprintf("%s %s: %s", f.Test, map[bool]string{true: "may be stuck", false: "is stuck"}[f.Confidence == model.Possible], f.Summary)
 	}
 	f.Summary = sentence(f.Summary)
-	if f.Confidence == model.Possible && d.stalls && !d.inquiry.timed && len(members) > 0 {
-		f.Unknown = strings.TrimSpace("whether it moves on: one snapshot has no ages. " + sentence(f.Unknown))
-		f.Next = secondDump
+	if f.Confidence == model.Possible && d.stalls && d.inquiry.Trace == nil && len(members) > 0 && d.inquiry.age(members[0]) <= unknown {
+		f.Unknown = strings.TrimSpace("whether it moves on: its age is not in the evidence. " + sentence(f.Unknown))
+		if !strings.Contains(f.Next, "--source") {
+			f.Next = secondDump
+		}
 	}
 	if len(d.graph.Nodes) > 1 {
 		f.Graph = &model.Diagram{Title: "Who waits for what", Graph: &d.graph}

@@ -77,6 +77,9 @@ func callOf(g *goroutine) string {
 
 // doing says what a goroutine is doing, to follow "is".
 func (q *inquiry) doing(g *goroutine) string {
+	if awaitsReply(g) {
+		return "waiting for the reply to a round trip"
+	}
 	switch g.Wait {
 	case evidence.OnCPU, evidence.InRunQueue:
 		return "busy in " + functionOf(g)
@@ -101,9 +104,6 @@ func (q *inquiry) doing(g *goroutine) string {
 	case evidence.OnNilChan:
 		return "using a nil channel"
 	case evidence.OnSelect, evidence.OnNothing:
-		if g.Stack.Has(roundTrips...) {
-			return "waiting for a peer's reply"
-		}
 		return "blocked in a select"
 	case evidence.UnknownWait:
 		return "in " + functionOf(g)

@@ -60,7 +60,7 @@ func (x *holderIndex) indexInsides() {
 				file(insideKey{receiver: receiver}, inside{g, i})
 			}
 			if locking[f.Function] && f.Line > lowest[f.Function] {
-				file(insideKey{f.Function, receiver}, inside{g, i})
+				file(insideKey{f.Function, exactReceiverAt(g, i)}, inside{g, i})
 				file(insideKey{f.Function, anyReceiver}, inside{g, i})
 			}
 		}
@@ -79,6 +79,14 @@ func receiverAt(g *goroutine, frame int) evidence.Address {
 		return word.Value
 	}
 	return 0
+}
+
+// exactReceiverAt leaves out a doubtful receiver, which may suggest a match but cannot rule one out.
+func exactReceiverAt(g *goroutine, frame int) evidence.Address {
+	if word, _ := g.Word(frame, 0); !word.Exact {
+		return 0
+	}
+	return receiverAt(g, frame)
 }
 
 func (x *holderIndex) byStacks(u *queue) *holding {
@@ -120,7 +128,7 @@ func objectOf(w *lockWait) evidence.Address {
 
 func (x *holderIndex) pastTheLine(u *queue, w *lockWait) *holding {
 	at := w.g.Stack.Frames[w.caller]
-	receiver, most := receiverAt(w.g, w.caller), fair
+	receiver, most := exactReceiverAt(w.g, w.caller), fair
 	offered := x.inside[insideKey{at.Function, anyReceiver}]
 	if receiver != 0 {
 		offered = slices.Concat(x.inside[insideKey{at.Function, receiver}], x.inside[insideKey{at.Function, 0}])

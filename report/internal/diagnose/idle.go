@@ -152,7 +152,7 @@ func isIdleStack(stack *evidence.Stack) bool {
 // waitsForWork reports whether a wait has the shape of a worker's: a receive
 // at the top of a loop or, without source, in a stack that is shallow.
 func (q *inquiry) waitsForWork(g *goroutine) bool {
-	if g.Wait != evidence.OnReceive && g.Wait != evidence.OnSelect && g.Wait != evidence.OnCond {
+	if g.Wait != evidence.OnReceive && g.Wait != evidence.OnSelect && g.Wait != evidence.OnCond || awaitsReply(g) {
 		return false
 	}
 	if w := q.source.WaitAt(g.Stack); w.Known {

@@ -131,10 +131,15 @@ func (q *inquiry) age(g *goroutine) age {
 		return long
 	case g.Moved:
 		return fresh
-	case g.Unchanged > 0:
+	case g.Unchanged > 0 && !g.Overtaken:
 		return lingering
 	}
 	return unknown
+}
+
+// byAge puts the longest waiter first.
+func (q *inquiry) byAge(a, b *goroutine) int {
+	return cmp.Or(cmp.Compare(q.age(b), q.age(a)), cmp.Compare(b.Still, a.Still))
 }
 
 // stuck reports whether a goroutine is known not to be moving.
@@ -145,7 +150,7 @@ func (q *inquiry) stuck(g *goroutine) bool {
 	case lingering:
 		return !q.alive || handlesRequest(g)
 	case unknown:
-		return q.cause() == evidence.TestTimeout && !q.alive
+		return q.cause() == evidence.TestTimeout && !q.alive && !q.process.Cut()
 	default:
 		return false
 	}
@@ -155,27 +160,29 @@ func (q *inquiry) stuck(g *goroutine) bool {
 func (q *inquiry) stalled() bool { return q.timed && !q.alive && !q.serving }
 
 // groups returns the goroutines that are not explained yet and that match, by
-// stack. Each group has its longest waiter first.
-func (q *inquiry) groups(matches func(*goroutine) bool) (groups [][]*goroutine) {
+// where they wait, whoever their callers are. Each group has its longest waiter first.
+func (q *inquiry) groups(matches func(*goroutine) bool) [][]*goroutine {
+	return q.allGroups(func(g *goroutine) bool { return !q.claimed[g] && matches(g) })
+}
+
+func (q *inquiry) allGroups(matches func(*goroutine) bool) (groups [][]*goroutine) {
 	type place struct {
-		stack *evidence.Stack
-		wait  evidence.Wait
+		top, caller, site *evidence.Frame
+		wait              evidence.Wait
 	}
 	index := map[place]int{}
 	for _, g := range q.program {
-		if q.claimed[g] || q.age(g) == fresh || !matches(g) || q.excused(g) {
+		if len(g.Stack.Frames) == 0 || !matches(g) || q.age(g) == fresh || q.excused(g) {
 			continue
 		}
-		at := place{g.Stack, g.Wait}
+		at := place{top: g.Stack.Frames[0], caller: g.Stack.Frames[max(g.Stack.Caller(), 0)], site: g.Stack.Site(), wait: g.Wait}
 		if _, known := index[at]; !known {
 			index[at], groups = len(groups), append(groups, nil)
 		}
 		groups[index[at]] = append(groups[index[at]], g)
 	}
 	for _, group := range groups {
-		slices.SortStableFunc(group, func(a, b *goroutine) int {
-			return cmp.Or(cmp.Compare(q.age(b), q.age(a)), cmp.Compare(b.Still, a.Still))
-		})
+		slices.SortStableFunc(group, q.byAge)
 	}
 	return groups
 }

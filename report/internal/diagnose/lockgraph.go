@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/hangreport/hangreport/report/internal/evidence"
@@ -124,7 +123,7 @@ func (q *inquiry) lockGraph() *lockGraph {
 	lg.enqueue(waits, woken)
 	holders := q.indexHolders(waits)
 	for _, u := range lg.queues {
-		slices.SortStableFunc(u.waits, func(a, b *lockWait) int { return cmp.Compare(b.g.Still, a.g.Still) })
+		slices.SortStableFunc(u.waits, func(a, b *lockWait) int { return q.byAge(a.g, b.g) })
 		if u.holder = holders.bySource(u); u.holder == nil {
 			u.holder = holders.byStacks(u)
 		}

@@ -19,14 +19,14 @@ func channelStuck(q *inquiry) (found []*draft) {
 		sure, weight := false, weightShape
 		switch {
 		case g.Wait == evidence.OnNilChan:
-			sure, weight = matters || !q.serving, weightRoot
+			sure, weight = matters || q.stalled(), weightRoot
 		case g.Wait == evidence.OnSend:
 			weight = weightWait
 			sure = !q.mayYetBeWoken(g) && (matters && (abandoned || q.isEntrusted(g) || !q.hasSleeper() || q.awaitedInGroup(g)) ||
 				!q.serving && abandoned || q.stalled() && !q.hasSleeper())
 		case q.mayYetBeWoken(g), !matters && q.waitsForWork(g) && len(q.behind(group)) == 0:
 			continue
-		case q.timed && !matters && !abandoned && !q.deadlocked, handlesRequest(g) && q.waitsInLoop(g) && q.timed && !abandoned:
+		case (q.timed || q.serving && !q.isEntrusted(g)) && !matters && !abandoned && !q.deadlocked, handlesRequest(g) && q.source.WaitAt(g.Stack).InLoop && q.timed && !abandoned:
 			continue // a background wait, or a stream to a client
 		default:
 			// A timer may yet end a receive, unless source or the shim rules that out.

@@ -57,7 +57,7 @@ func starvedInTrace(q *inquiry) *draft {
 		}
 	}
 	queued := float64(all.Time(evidence.Runnable)) / float64(t.Duration())
-	if queued < crowdedQueue*float64(t.MaxProcs) || t.SchedLatency.Quantile(0.9) < slowStart {
+	if queued < crowdedQueue*float64(t.MaxProcs) || t.SchedLatency.Quantile(0.99) < slowStart {
 		return nil
 	}
 	d := q.draft(model.CPUStarvation, model.Likely, weightWait)
@@ -66,7 +66,7 @@ func starvedInTrace(q *inquiry) *draft {
 		d = q.blameHogs(model.CPUStarvation, hogs)
 		d.weight = weightWait
 	}
-	d.Summary = fmt.Sprintf("on average %.0f goroutines are ready to run on %s, and one in ten waits %s or more.", queued, q.procs(), words.Duration(t.SchedLatency.Quantile(0.9)))
+	d.Summary = fmt.Sprintf("on average %.0f goroutines are ready to run on %s, and they wait up to %s.", queued, q.procs(), words.Duration(t.SchedLatency.Max))
 	d.step(model.SeenInTrace, fmt.Sprintf("goroutines were runnable for %s in all, in %s", words.Duration(all.Time(evidence.Runnable)), words.Duration(t.Duration())))
 	if share >= hogShare {
 		d.explainHogs(hogs, share)

@@ -63,7 +63,7 @@ func (q *inquiry) judgeHolder(u *queue) (confidence model.Confidence, slow bool)
 	switch {
 	case q.age(holder) == long && (waited != fresh || u.holder.grade >= good), waited == long && !slow && !u.live:
 	case blocked && q.stuck(holder) && q.stuck(oldest):
-	case blocked && q.age(holder) == lingering && !slices.ContainsFunc(u.waits, func(w *lockWait) bool { return w.g.Moved && w.g.ID < oldest.ID }) && waited == lingering:
+	case blocked && q.age(holder) == lingering && waited == lingering:
 	case waited == fresh, u.live && waited != long, slow && waited != long && q.Trace == nil:
 		return "", false
 	default:
@@ -74,7 +74,7 @@ func (q *inquiry) judgeHolder(u *queue) (confidence model.Confidence, slow bool)
 
 func holderFix(holder *goroutine) string {
 	switch {
-	case holder.Wait.OnChannel() && !holder.Stack.Has(roundTrips...):
+	case holder.Wait.OnChannel() && !awaitsReply(holder):
 		return "never use a channel under the lock: unlock first, since the other side may need the lock too."
 	case holder.Wait == evidence.OnWaitGroup, holder.Wait == evidence.OnCond:
 		return "unlock before waiting for other goroutines, since they may need the lock."

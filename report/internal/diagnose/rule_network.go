@@ -15,10 +15,14 @@ var roundTrips = []string{
 	"google.golang.org/grpc.invoke", "google.golang.org/grpc/internal/transport.(*writeQuota).get", "net/rpc.(*Client).Call",
 }
 
+func awaitsReply(g *goroutine) bool {
+	return (g.Wait.OnChannel() || g.Wait == evidence.UnknownWait) && g.Stack.Has(roundTrips...)
+}
+
 // networkWait finds goroutines that wait on a silent peer, over a socket or a pipe.
 func networkWait(q *inquiry) (found []*draft) {
 	for _, group := range q.groups(func(g *goroutine) bool {
-		return g.Wait == evidence.OnPoller || (g.Wait.OnChannel() || g.Wait == evidence.UnknownWait) && g.Stack.Has(roundTrips...)
+		return g.Wait == evidence.OnPoller || awaitsReply(g)
 	}) {
 		g := group[0]
 		sure := q.matters(group) || q.stalled()

@@ -14,6 +14,9 @@ func waitGroupStuck(q *inquiry) (found []*draft) {
 		return g.Wait == evidence.OnWaitGroup && !q.mayYetBeWoken(g) && (!q.suspected[g] || q.deadlocked)
 	}) {
 		g := group[0]
+		if q.serving && !q.timed && !q.isEntrusted(g) && g.ID == evidence.NoGoroutine {
+			continue // a profile does not show whose workers are whose
+		}
 		workers := q.tied().awaited[g]
 		if len(workers) > 0 && q.timed && !q.deadlocked && !q.stalled() {
 			continue
@@ -31,9 +34,11 @@ func waitGroupStuck(q *inquiry) (found []*draft) {
 		}
 		sure := len(workers) == 0 && (!strangers || q.stalled() && !q.hasSleeper() && !q.signalled || !isMain(g)) && (q.matters(group) || !q.serving)
 		d := q.deadEnd(model.WaitGroupStuck, sure, weightShape, group)
-		if len(workers) == 0 {
+		if len(workers) == 0 && g.ID != evidence.NoGoroutine && !q.process.Cut() {
 			d.step(model.FromAncestry, "and no goroutine that it started is left to call Done")
-			d.Summary = d.Summary[:len(d.Summary)-1] + ", and none of its workers is left."
+		}
+		if len(workers) == 0 && !strangers && !q.process.Cut() {
+			d.Summary += " No goroutine is left that calls Done."
 		}
 		d.Fix = "call Done on every path (defer it, or use WaitGroup.Go), and Add only for goroutines that start."
 		d.Unknown = "which worker left without calling Done."

@@ -41,7 +41,7 @@ func (q *inquiry) tied() *ties {
 			t.children[g.Parent] = append(t.children[g.Parent], g)
 		}
 	}
-	for _, group := range q.groupsEvenIfClaimed(func(g *goroutine) bool { return g.Wait == evidence.OnWaitGroup || g.Wait.OnChannel() }) {
+	for _, group := range q.allGroups(func(g *goroutine) bool { return g.Wait == evidence.OnWaitGroup || g.Wait.OnChannel() }) {
 		lead := group[0]
 		if lead.Wait == evidence.OnWaitGroup {
 			for _, g := range group {
@@ -71,13 +71,6 @@ func (q *inquiry) tied() *ties {
 // mayAwaitOthers spares the source of every idle worker from being type-checked.
 func (q *inquiry) mayAwaitOthers(g *goroutine) bool { return q.isEntrusted(g) || !q.waitsForWork(g) }
 
-func (q *inquiry) groupsEvenIfClaimed(matches func(*goroutine) bool) [][]*goroutine {
-	claimed := q.claimed
-	q.claimed = nil
-	defer func() { q.claimed = claimed }()
-	return q.groups(matches)
-}
-
 func (t *ties) add(waiter, awaited *goroutine, basis model.Basis) {
 	if awaited != nil && awaited != waiter {
 		t.waiters[awaited] = append(t.waiters[awaited], tie{waiter, basis})
@@ -93,6 +86,13 @@ func (q *inquiry) tieWaitGroup(g *goroutine) {
 			q.ties.add(g, child, model.FromSource)
 		case !known && !q.waitsForWork(child):
 			q.ties.add(g, child, model.FromAncestry)
+		}
+	}
+	if siblings := q.ties.children[g.Parent]; len(q.ties.awaited[g]) == 0 && len(siblings) <= maxStrangers {
+		for _, sibling := range siblings { // one function started both the workers and the waiter
+			if calls, _ := q.source.CallsDone(sibling.Stack); calls && sibling.Stack != g.Stack {
+				q.ties.add(g, sibling, model.FromAncestry)
+			}
 		}
 	}
 }

@@ -64,8 +64,10 @@ type Input struct {
 // size, so they stay files until the join streams them.
 type Set struct {
 	// Manifest is nil without a bundle.
-	Manifest   *bundle.Manifest
-	Snapshots  []*Snapshot
+	Manifest  *bundle.Manifest
+	Snapshots []*Snapshot
+	// Panics holds the lone stacks in a target's own output. They are clues, and no snapshots of it.
+	Panics     []*Snapshot
 	Proc       *Proc
 	Probe      *Probe
 	Sched      []SchedLine

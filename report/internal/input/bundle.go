@@ -106,6 +106,11 @@ func (l *Loader) readStderr(f file) {
 	ending, n := l.set.Manifest.Ending, len(t.Snapshots)
 	died := ending != nil && ending.Reason == bundle.EndExited && ending.ExitCode != 0
 	t.Contention, t.Disorder = nil, 0
+	for _, s := range t.Snapshots {
+		if len(s.Goroutines) == 1 && s.Cause == evidence.Requested {
+			l.set.Panics = append(l.set.Panics, s)
+		}
+	}
 	if died && n > 0 && t.Snapshots[n-1].Cause != evidence.Requested {
 		t.Snapshots = t.Snapshots[n-1:]
 		t.Snapshots[0].Time = ending.Time

@@ -46,7 +46,9 @@ func (x *Index) Leaks(want Want) (leaks []Leak) {
 			}
 			g := e.state[j]
 			always := !f.net[f.net.find(g.lock)].free
-			if always && hasReleaser && !p.letsGo(function, g.lock) || p.handsOn(function, g.lock) {
+			// A caller that got the lock from a function which leaks it is not at fault.
+			inherited := !p.calls(function, acquire, g.lock) && !p.calls(function, attempt, g.lock) && !hasReleaser
+			if inherited || always && hasReleaser && !p.calls(function, release, g.lock) || p.handsOn(function, g.lock) {
 				continue
 			}
 			at := p.fileAt(g.at)
@@ -59,11 +61,12 @@ func (x *Index) Leaks(want Want) (leaks []Leak) {
 	return leaks
 }
 
-func (p *pkg) letsGo(function ast.Node, l Lock) (found bool) {
+// calls reports whether a function itself does something to a lock of a class.
+func (p *pkg) calls(function ast.Node, wanted action, l Lock) (found bool) {
 	inspect(bodyOf(function), func(n ast.Node) {
 		if call, ok := n.(*ast.CallExpr); ok {
 			other, action := p.lockCall(call)
-			found = found || action == release && other.Class == l.Class
+			found = found || action == wanted && other.Class == l.Class
 		}
 	})
 	return found
