@@ -84,7 +84,7 @@ func (q *inquiry) tieWaitGroup(g *goroutine) {
 		switch calls, known := q.source.CallsDone(child.Stack); {
 		case calls:
 			q.ties.add(g, child, model.FromSource)
-		case !known && !q.waitsForWork(child):
+		case !known && !q.waitsForWork(child) && !isLibraryHelper(child):
 			q.ties.add(g, child, model.FromAncestry)
 		}
 	}
@@ -95,6 +95,11 @@ func (q *inquiry) tieWaitGroup(g *goroutine) {
 			}
 		}
 	}
+}
+
+// isLibraryHelper reports whether the library started a goroutine for its own ends, such as to watch a connection.
+func isLibraryHelper(g *goroutine) bool {
+	return g.Stack.Caller() < 0 && g.Creator != nil && g.Creator.Origin == evidence.Library
 }
 
 // maxStrangers bounds the ties of one waiter to goroutines that are not its kin.
@@ -144,7 +149,7 @@ func (q *inquiry) tieByGuess(g *goroutine) {
 			return
 		}
 		for _, child := range q.ties.children[g.ID] {
-			if !q.waitsForWork(child) {
+			if !q.waitsForWork(child) && !isLibraryHelper(child) {
 				q.ties.add(g, child, model.FromAncestry)
 			}
 		}

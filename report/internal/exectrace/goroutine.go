@@ -2,6 +2,7 @@ package exectrace
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/exp/trace"
@@ -23,7 +24,7 @@ type goroutine struct {
 	evidence.Life
 	// part is the last trace that mentioned it.
 	part int
-	// named says that Entry comes from its own stack, and not only from its creation.
+	// named says that Entry is final. At its creation it may be only a wrapper of the library's.
 	named bool
 	// oldest is the position in Recent of the span to overwrite, once that is full.
 	oldest int
@@ -88,9 +89,13 @@ func (g *goroutine) locate(at *place, atBirth bool) {
 	if at == nil {
 		return
 	}
+	if g.named && g.Owner == evidence.Program && at.stack.Frames[len(at.stack.Frames)-1].Function == "runtime.asyncPreempt" {
+		return // a loop in a function without a frame hides its stack from the tracer
+	}
 	g.Stack = at.stack
 	if !g.named {
-		g.Entry, g.Owner, g.named = at.stack.Entry(), at.owner, !atBirth
+		g.Entry, g.Owner = at.stack.Entry(), at.owner
+		g.named = !atBirth || at.stack.Caller() >= 0 && !strings.Contains(g.Entry.Function, ".gowrap") && !strings.Contains(g.Entry.Function, "/errgroup.")
 	}
 	if g.ID == evidence.MainGoroutine {
 		g.Owner = evidence.Program // though it is first seen in the shim's initialiser

@@ -31,6 +31,9 @@ type Call struct {
 	Result int64
 	// Errno is such as "EAGAIN", or empty.
 	Errno string
+
+	// resumedAt is the line at which it returned, if its result did not follow.
+	resumedAt int
 }
 
 // Restarted reports whether a signal interrupted the call, and the kernel will make it again.

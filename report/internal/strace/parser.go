@@ -31,6 +31,8 @@ type Facts struct {
 	// HasThreads is false for a log made without -f, and HasDurations without -T.
 	HasThreads, HasDurations, HasTargets bool
 	Signals                              map[string]int
+	// Garbled counts the calls that returned with a result which cannot be read, first near line FirstGarbled.
+	Garbled, FirstGarbled int
 	// Exited says that the last that the log saw was a process ending by itself.
 	Exited bool
 }
@@ -55,7 +57,7 @@ type parser struct {
 func newParser(name string) *parser {
 	p := &parser{facts: Facts{Name: name, Signals: map[string]int{}}, pending: map[evidence.ThreadID]*Call{}, names: map[string]string{}}
 	if id, err := strconv.ParseUint(strings.TrimPrefix(path.Ext(name), "."), 10, 22); err == nil {
-		p.unnamed = evidence.ThreadID(id)
+		p.unnamed, p.facts.HasThreads = evidence.ThreadID(id), true
 	}
 	return p
 }
@@ -77,7 +79,7 @@ func (p *parser) add(text string) {
 		p.broken = nil
 	}
 	thread := cmp.Or(l.thread, p.unnamed)
-	p.facts.HasThreads = p.facts.HasThreads || thread != 0
+	p.facts.HasThreads = p.facts.HasThreads || l.thread != 0
 	switch l.kind {
 	case started:
 		p.start(thread, l)
@@ -139,9 +141,7 @@ func (p *parser) tick(l line) {
 
 func (p *parser) start(thread evidence.ThreadID, l line) {
 	if lost := p.pending[thread]; lost != nil {
-		// Its result was lost among other output. It did return, or the thread could not go on.
-		delete(p.pending, thread)
-		p.events = append(p.events, Event{Call: lost, Ends: true, At: p.now})
+		p.garbled(lost) // it did return, or the thread could not go on
 	}
 	p.facts.Calls++
 	if l.name == "exit_group" {
@@ -178,8 +178,18 @@ func (p *parser) resume(thread evidence.ThreadID, l line) {
 	if _, result, ok := cutResult(l.rest); ok {
 		p.end(call, result)
 	} else {
-		p.broken = call
+		p.broken, call.resumedAt = call, p.facts.Lines
 	}
+}
+
+// garbled ends a call whose result was lost among other output.
+func (p *parser) garbled(call *Call) {
+	delete(p.pending, call.Thread)
+	if !call.Open {
+		p.facts.Garbled++
+		p.facts.FirstGarbled = cmp.Or(p.facts.FirstGarbled, call.resumedAt, p.facts.Lines)
+	}
+	p.events = append(p.events, Event{Call: call, Ends: true, At: p.now})
 }
 
 func (p *parser) continueBroken(text string) {
@@ -203,9 +213,8 @@ func (p *parser) settle(call *Call, result string) {
 		p.facts.HasDurations = true
 		p.facts.End = max(p.facts.End, call.Start.Add(call.Duration))
 	}
-	if call.Thread == 0 && call.Name == "gettid" && p.unnamed == 0 {
+	if call.Thread == 0 && call.Name == "gettid" && p.unnamed == 0 && call.Result > 0 {
 		p.unnamed = evidence.ThreadID(call.Result)
-		call.Thread = p.unnamed
 	}
 }
 
@@ -222,6 +231,10 @@ func (p *parser) end(call *Call, result string) {
 func (p *parser) abandon(thread evidence.ThreadID) {
 	call := p.pending[thread]
 	if call == nil {
+		return
+	}
+	if call.resumedAt != 0 {
+		p.garbled(call)
 		return
 	}
 	delete(p.pending, thread)

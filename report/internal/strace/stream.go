@@ -6,6 +6,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/hangreport/hangreport/internal/words"
 	"github.com/hangreport/hangreport/report/internal/evidence"
 	"github.com/hangreport/hangreport/report/internal/lines"
 )
@@ -81,7 +82,10 @@ func (s *Stream) Events() iter.Seq[Event] {
 			}
 		}
 		for _, f := range s.files {
-			f.finish(s.endFor(f))
+			if f.finish(s.endFor(f)); f.facts.Garbled > 0 {
+				s.warnings.Add(evidence.Position{File: f.source.Name, Line: f.facts.FirstGarbled},
+					"the result and the time of "+words.Count(f.facts.Garbled, "call")+" cannot be read, here first")
+			}
 			for _, event := range f.events {
 				if !yield(event) {
 					return

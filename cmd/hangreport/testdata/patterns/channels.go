@@ -111,6 +111,16 @@ func init() {
 		}
 		serveUntilSignal()
 	}
+	patterns["collecting"] = func() {
+		settled()
+		live := make([]*[8]*int, 1<<19)
+		for i := 0; ; i++ {
+			live[i%len(live)] = new([8]*int)
+			if i%100_000 == 0 {
+				runtime.GC()
+			}
+		}
+	}
 	patterns["polling"] = func() {
 		settled()
 		for {
