@@ -134,7 +134,7 @@ func TestStarved(t *testing.T) {
 func TestGCPause(t *testing.T) {
 	dir := t.TempDir()
 	in := hangreport(t, "run", "--format", "json", "--collect", "profiles,trace", "-o", dir, "testdata/patterns", "--", "collecting")
-	in.with("CGO_ENABLED=0", "GODEBUG=gcstoptheworld=1").until("settled")
+	in.with("CGO_ENABLED=0", "GOMAXPROCS=1").until("settled")
 	testenv.Eventually(t, "it has been watched", func() bool { return samplesIn(dir) >= 12 })
 	wantFirst(t, in.interrupt(), "gc-pause", "")
 	if _, err := os.Stat(filepath.Join(dir, "bundle", "strace.log")); err == nil {

@@ -22,7 +22,7 @@ type alignment struct {
 
 func (a alignment) toTrace(at evidence.Instant, trace *evidence.Trace) evidence.Instant {
 	if a.viaWall {
-		return at.Add(a.offset - trace.WallOffset) // each generation's own, should the clock be stepped
+		return at.Add(a.offset - trace.WallOffset) // the latest generation's, should the clock be stepped
 	}
 	return at.Add(a.offset)
 }
@@ -31,8 +31,10 @@ func (a alignment) toTrace(at evidence.Instant, trace *evidence.Trace) evidence.
 func (e *Evidence) align(ctx context.Context, logs *logGroup) ([]alignment, string) {
 	reader := e.newReader(ctx, &evidence.Warnings{})
 	defer reader.Close()
+	var sample []*evidence.Interval
+	reader.OnCall = func(interval *evidence.Interval) { sample = append(sample, interval) }
 	switch {
-	case !reader.Begin():
+	case !reader.Next():
 		return nil, "there is no execution trace to join the calls to"
 	case logs.clock < strace.TimeOfDay:
 		return nil, "the log's times are missing or too coarse; record it with: " + StraceCommand
@@ -55,17 +57,14 @@ func (e *Evidence) align(ctx context.Context, logs *logGroup) ([]alignment, stri
 		return tries, ""
 	}
 
+	for len(sample) < fitSample && reader.Next() {
+	}
 	intervals := map[threadCall][]*evidence.Interval{}
-	sampled := 0
-	reader.OnCallEnd = func(interval *evidence.Interval) {
-		if name := CallNamedBy(interval.Stack); name != "" && !interval.Predates {
+	for _, interval := range sample {
+		if name := CallNamedBy(interval.Stack); name != "" && !interval.Predates && interval.End != 0 {
 			key := threadCall{interval.Thread, name}
 			intervals[key] = append(intervals[key], interval)
-			sampled++
 		}
-	}
-	for at := trace.Start; sampled < fitSample && reader.AdvanceTo(at); {
-		at = at.Add(10 * time.Millisecond)
 	}
 	offset, ok := fit(intervals, e.sampleCalls(logs))
 	if !ok {
@@ -123,8 +122,8 @@ func fit(intervals map[threadCall][]*evidence.Interval, calls map[threadCall][]*
 	var bounds []bound
 	for key, list := range intervals {
 		for i := 0; i < len(list); i += stride {
-			for _, call := range calls[key] {
-				bounds = appendBounds(bounds, list[i], call)
+			for candidate := range calls[key] {
+				bounds = appendBounds(bounds, list[i], calls[key], candidate)
 			}
 		}
 	}
@@ -142,7 +141,7 @@ func fit(intervals map[threadCall][]*evidence.Interval, calls map[threadCall][]*
 		for _, interval := range list {
 			i, _ := slices.BinarySearchFunc(like, interval.Start.Add(-rough-slack), func(c *strace.Call, t evidence.Instant) int { return cmp.Compare(c.Start, t) })
 			for ; i < len(like) && like[i].Start.Add(rough-slack) <= interval.End; i++ {
-				bounds = appendBounds(bounds, interval, like[i])
+				bounds = appendBounds(bounds, interval, like, i)
 			}
 		}
 	}
@@ -150,8 +149,15 @@ func fit(intervals map[threadCall][]*evidence.Interval, calls map[threadCall][]*
 	return cmp.Or(exact, rough), true
 }
 
-func appendBounds(bounds []bound, interval *evidence.Interval, call *strace.Call) []bound {
-	low, high := interval.Start.Sub(call.Start), interval.End.Sub(call.Start)-call.Duration
+// appendBounds adds the offsets at which an interval holds like[i], and neither of its neighbours.
+func appendBounds(bounds []bound, interval *evidence.Interval, like []*strace.Call, i int) []bound {
+	low, high := interval.Start.Sub(like[i].Start), interval.End.Sub(like[i].Start)-like[i].Duration
+	if i > 0 {
+		high = min(high, interval.Start.Sub(like[i-1].Start)-like[i-1].Duration)
+	}
+	if i+1 < len(like) {
+		low = max(low, interval.End.Sub(like[i+1].Start))
+	}
 	if low > high {
 		return bounds
 	}

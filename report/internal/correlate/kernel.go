@@ -46,8 +46,10 @@ func (e *Evidence) addKernel(p *Process) {
 			index.samples[thread.ID] = thread
 		}
 		for _, d := range e.Proc.Descriptors {
-			// The runtime registers its pollDesc's address, since Go 1.21 above a 16-bit tag.
-			index.polled[evidence.Address(d.EpollData)], index.polled[evidence.Address(d.EpollData>>16)] = d, d
+			// The runtime registers its pollDesc's address, since Go 1.21 above a tag whose width varies.
+			for _, tagBits := range []int{0, 15, 16} {
+				index.polled[evidence.Address(d.EpollData>>tagBits)] = d
+			}
 		}
 	}
 	if e.Calls != nil {

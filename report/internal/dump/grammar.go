@@ -97,6 +97,9 @@ func headerLength(text string) int {
 			} else if escapes%(2*opening+2) == opening {
 				quoted = false
 			}
+			if strings.HasPrefix(rest[i:], `""`) && strings.IndexByte(",}", rest[min(i+2, len(rest)-1)]) < 0 == quoted {
+				i++ // CSV doubles them
+			}
 		case quoted:
 		case c == ']' && rest[i+1] == ':', closed && rest[i+1] == ':' && (c == '}' || i+2 == len(rest)):
 			return len(text) - len(rest) + i + 2

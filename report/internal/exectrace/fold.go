@@ -15,19 +15,17 @@ const SleepCategory = "sleep"
 
 // A folder keeps the state of each live goroutine and P, and adds what ends to the aggregate.
 type folder struct {
-	trace     *evidence.Trace
-	stacks    *evidence.Stacks
-	onCallEnd func(*evidence.Interval)
+	trace  *evidence.Trace
+	stacks *evidence.Stacks
+	onCall func(*evidence.Interval)
 
 	goroutines map[evidence.GoID]*goroutine
 	procs      map[trace.ProcID]*proc
-	calls      map[evidence.ThreadID]*evidence.Interval
 	// places caches the stacks of the current generation, whose handles die with it.
 	places map[trace.Stack]*place
 
 	part            int
 	generationStart evidence.Instant
-	generationEmpty bool
 	lastThread      trace.ThreadID
 	pauseStart      evidence.Instant
 	pauses          *evidence.Histogram
@@ -49,15 +47,14 @@ type proc struct {
 	call  *evidence.Interval
 }
 
-func newFolder(stacks *evidence.Stacks, onCallEnd func(*evidence.Interval)) *folder {
+func newFolder(stacks *evidence.Stacks, onCall func(*evidence.Interval)) *folder {
 	return &folder{
 		trace: &evidence.Trace{
 			Alive: map[evidence.GoID]*evidence.Life{}, Groups: map[string]*evidence.Group{}, Threads: map[evidence.ThreadID]bool{},
 		},
-		stacks: stacks, onCallEnd: onCallEnd,
+		stacks: stacks, onCall: onCall,
 		goroutines: map[evidence.GoID]*goroutine{},
 		procs:      map[trace.ProcID]*proc{},
-		calls:      map[evidence.ThreadID]*evidence.Interval{},
 		places:     map[trace.Stack]*place{},
 	}
 }
@@ -74,15 +71,11 @@ func (f *folder) add(e *trace.Event) {
 		f.lastThread = thread
 		f.trace.Threads[evidence.ThreadID(thread)] = true
 	}
-	kind := e.Kind()
-	if kind != trace.EventSync && f.generationEmpty {
-		f.generationEmpty = false
-		f.trace.Generations++
-	}
-	switch kind {
+	switch e.Kind() {
 	case trace.EventSync:
 		clear(f.places)
-		f.generationStart, f.generationEmpty = now, true
+		f.generationStart = now
+		f.trace.Generations++
 		if clock := e.Sync().ClockSnapshot; clock != nil {
 			f.trace.WallOffset, f.trace.HasWall = time.Duration(clock.Wall.UnixNano()-int64(clock.Trace)), true
 		}
@@ -150,7 +143,9 @@ func (f *folder) procMoved(transition *trace.StateTransition, now evidence.Insta
 	case p == nil:
 		f.procs[id] = &proc{state: state, since: f.generationStart}
 	case from == trace.ProcUndetermined:
-		p.state, p.call = state, nil
+		if (state == evidence.Idle) != (p.state == evidence.Idle) && p.call == nil { // it changed between two traces
+			p.state = state
+		}
 	case from != to:
 		if call := p.call; call != nil {
 			call.HandedOff = now
@@ -192,7 +187,7 @@ func (f *folder) rangeEdge(e *trace.Event, now evidence.Instant) {
 }
 
 func (f *folder) finish() *evidence.Trace {
-	if f.trace.Generations == 0 {
+	if len(f.goroutines)+len(f.trace.Groups) == 0 {
 		return nil
 	}
 	lastPart := 0

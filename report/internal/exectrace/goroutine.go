@@ -169,11 +169,11 @@ func (f *folder) beginCall(g *goroutine, e *trace.Event, at *place, predates boo
 			g.Call.Owner = evidence.Observer
 		}
 	}
-	f.calls[g.Call.Thread] = g.Call
 	if p := f.procs[e.Proc()]; p != nil && !predates {
 		g.Call.Proc = evidence.ProcID(e.Proc())
 		f.moveProc(p, evidence.Syscall, g.Call, g.Now.Start)
 	}
+	f.onCall(g.Call)
 }
 
 func (f *folder) endCall(g *goroutine, now evidence.Instant) {
@@ -182,11 +182,9 @@ func (f *folder) endCall(g *goroutine, now evidence.Instant) {
 		return
 	}
 	g.Call, call.End = nil, now
-	delete(f.calls, call.Thread)
 	if p := f.procs[trace.ProcID(call.Proc)]; p != nil && p.call == call {
 		f.moveProc(p, evidence.Running, nil, now)
 	}
-	f.onCallEnd(call)
 }
 
 // retire folds a goroutine that has ended into its group.

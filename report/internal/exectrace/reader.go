@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 	"time"
 
@@ -17,8 +16,8 @@ import (
 	"github.com/hangreport/hangreport/report/internal/evidence"
 )
 
-// newestFormat is the Go release that introduced the last format that the decoder knows.
-const newestFormat = 26
+// The Go releases that introduced the first and the last format that the decoder knows.
+const oldestFormat, newestFormat = 11, 26
 
 // Version returns the minor Go version in a trace's header, or false if head is no trace.
 func Version(head []byte) (minor int, ok bool) {
@@ -26,53 +25,45 @@ func Version(head []byte) (minor int, ok bool) {
 	return minor, err == nil
 }
 
-// A Reader advances through consecutive traces of one process. Damage ends the
-// part that has it, with a warning, and keeps what came before.
+// A Reader advances, a generation at a time, through consecutive traces of one
+// process. Damage ends the part that has it, with a warning, and keeps what came before.
 type Reader struct {
-	// OnCallEnd, if set, hears of each system call that ends.
-	OnCallEnd func(*evidence.Interval)
+	// OnCall, if set, hears of each system call as it begins. Its end is filled in later.
+	OnCall func(*evidence.Interval)
 
 	ctx      context.Context
 	parts    []evidence.Source
 	warnings *evidence.Warnings
 	fold     *folder
 
-	name    string
-	file    io.Closer
-	decoder *trace.Reader
-	// next is the first event not yet folded, if pending.
-	next    trace.Event
-	pending bool
+	name     string
+	file     io.Closer
+	splitter *splitter
 	// fresh says that no event of this part has been read.
 	fresh bool
 }
 
-// NewReader returns a reader that stands before the first event.
+// NewReader returns a reader that stands before the first generation.
 func NewReader(ctx context.Context, parts []evidence.Source, stacks *evidence.Stacks, warnings *evidence.Warnings) *Reader {
 	r := &Reader{ctx: ctx, parts: parts, warnings: warnings}
 	r.fold = newFolder(stacks, func(call *evidence.Interval) {
-		if r.OnCallEnd != nil {
-			r.OnCallEnd(call)
+		if r.OnCall != nil {
+			r.OnCall(call)
 		}
 	})
 	return r
 }
 
-// Trace returns the aggregate so far. Its clock is known after Begin, and it is whole after Finish.
+// Trace returns the aggregate so far. It is whole after Finish.
 func (r *Reader) Trace() *evidence.Trace { return r.fold.trace }
 
-// Begin reads the first event, and reports whether there is one.
-func (r *Reader) Begin() bool {
-	if r.AdvanceTo(math.MinInt64) {
-		r.AdvanceTo(evidence.Instant(r.next.Time()))
-	}
-	return r.fold.trace.Events > 0
-}
+// Settled returns the instant before which every event has been read.
+func (r *Reader) Settled() evidence.Instant { return r.fold.generationStart }
 
-// AdvanceTo folds the events up to an instant, and reports whether the trace goes on past it.
-func (r *Reader) AdvanceTo(at evidence.Instant) bool {
-	for r.decoder != nil || r.openNext() {
-		err := r.advanceInPart(at)
+// Next reads a generation, and reports whether there was one.
+func (r *Reader) Next() bool {
+	for r.ctx.Err() == nil && (r.splitter != nil || r.openNext()) {
+		err := r.readGeneration()
 		if err == nil {
 			return true
 		}
@@ -81,61 +72,61 @@ func (r *Reader) AdvanceTo(at evidence.Instant) bool {
 	return false
 }
 
-// CallOn returns the system call that a thread is in at the instant reached, or nil.
-func (r *Reader) CallOn(thread evidence.ThreadID) *evidence.Interval { return r.fold.calls[thread] }
-
 // Finish reads to the end. It returns nil if there was no event to read.
 func (r *Reader) Finish() *evidence.Trace {
-	r.AdvanceTo(math.MaxInt64)
+	for r.Next() {
+	}
+	r.Close()
 	return r.fold.finish()
 }
 
 // Close frees a reader that is abandoned before its end.
 func (r *Reader) Close() {
-	if r.decoder != nil {
-		r.closePart(io.EOF)
+	if r.splitter != nil {
+		r.closePart(errEnd)
 	}
 }
 
-func (r *Reader) advanceInPart(at evidence.Instant) (err error) {
-	defer recoverDamage(&err)
-	for {
-		if !r.pending {
-			if r.next, err = r.decoder.ReadEvent(); err != nil {
-				return err
-			}
-			r.pending = true
-			if r.fresh && !r.follows() {
-				return errUnrelated
-			}
-			r.fresh = false
+var (
+	errEnd       = errors.New("the trace has ended")
+	errUnrelated = errors.New("this trace does not continue the one before it, and was not read: report on it separately")
+)
+
+func (r *Reader) readGeneration() (err error) {
+	defer func() {
+		if p := recover(); p != nil { // the decoder's accessors panic on damage
+			err = fmt.Errorf("%v", p)
 		}
-		if evidence.Instant(r.next.Time()) > at {
+	}()
+	generation, err := r.splitter.next()
+	if errors.Is(err, io.EOF) {
+		return errEnd
+	} else if err != nil {
+		return err
+	}
+	decoder, err := trace.NewReader(generation)
+	if err != nil {
+		return err
+	}
+	for first := true; ; first = false {
+		event, err := decoder.ReadEvent()
+		switch {
+		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a batch that ends early
 			return nil
+		case err != nil:
+			return err
+		case event.Kind() == trace.EventSync && (!first || event.Time() == 0):
+			continue // it only marks the end, or comes before an error
+		case r.fresh && r.fold.trace.Events > 0 && evidence.Instant(event.Time()).Sub(r.fold.trace.End).Abs() > maxGap:
+			return errUnrelated
 		}
-		r.pending = false
-		r.fold.add(&r.next)
-		if r.fold.trace.Events%(1<<16) == 0 && r.ctx.Err() != nil {
-			r.parts = nil
-			return io.EOF
-		}
+		r.fresh = false
+		r.fold.add(&event)
 	}
 }
 
-var errUnrelated = errors.New("this trace does not continue the one before it, and was not read: report on it separately")
-
-// follows reports whether the next event can belong to the process read so far.
-func (r *Reader) follows() bool {
-	gap := evidence.Instant(r.next.Time()).Sub(r.fold.trace.End)
-	return r.fold.trace.Events == 0 || gap.Abs() < time.Second
-}
-
-// recoverDamage turns the panics of the decoder's accessors into errors.
-func recoverDamage(err *error) {
-	if p := recover(); p != nil {
-		*err = fmt.Errorf("%v", p)
-	}
-}
+// maxGap is the most time that may pass between two traces that are read as one.
+const maxGap = time.Second
 
 func (r *Reader) openNext() bool {
 	for len(r.parts) > 0 {
@@ -152,52 +143,36 @@ func (r *Reader) openNext() bool {
 	return false
 }
 
-func (r *Reader) open(part evidence.Source) (err error) {
+func (r *Reader) open(part evidence.Source) error {
 	file, err := part.Open()
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil {
-			_ = file.Close()
-		}
-	}()
-	buffered := bufio.NewReaderSize(file, 1<<16)
-	head, _ := buffered.Peek(16)
-	switch minor, _ := Version(head); {
-	case minor > newestFormat:
-		return fmt.Errorf("the trace has the format of Go 1.%d, newer than this hangreport reads (that of Go 1.%d): upgrade hangreport", minor, newestFormat)
-	case minor > 0 && minor < 11:
-		return fmt.Errorf("the trace has the format of Go 1.%d, and the oldest that can be read is that of Go 1.11", minor)
+	s := &splitter{r: bufio.NewReaderSize(file, maxBatchSize), header: make([]byte, headerSize)}
+	_, _ = io.ReadFull(s.r, s.header) // a short one has no version
+	switch s.version, _ = Version(s.header); {
+	case s.version > newestFormat:
+		err = fmt.Errorf("the trace has the format of Go 1.%d, newer than this hangreport reads (that of Go 1.%d): upgrade hangreport", s.version, newestFormat)
+	case s.version < oldestFormat:
+		err = fmt.Errorf("the trace has the format of Go 1.%d, and the oldest that can be read is that of Go 1.%d", s.version, oldestFormat)
+	default:
+		r.file, r.splitter = file, s
+		return nil
 	}
-	if r.decoder, err = newDecoder(buffered); err != nil {
-		return fmt.Errorf("the trace cannot be read: %s", firstLine(err))
-	}
-	r.file = file
-	return nil
-}
-
-func newDecoder(r io.Reader) (decoder *trace.Reader, err error) {
-	defer recoverDamage(&err)
-	return trace.NewReader(r)
+	return errors.Join(err, file.Close())
 }
 
 func (r *Reader) closePart(cause error) {
 	_ = r.file.Close()
-	r.decoder, r.pending = nil, false
-	if errors.Is(cause, io.EOF) && !strings.Contains(cause.Error(), ":") { // a wrapped EOF is a cut batch
+	r.splitter = nil
+	reason, _, _ := strings.Cut(cause.Error(), "\n")
+	switch {
+	case errors.Is(cause, errEnd) && r.fresh:
+		reason = "the trace is empty: its program ended before the first generation was written"
+	case errors.Is(cause, errEnd):
 		return
+	case !errors.Is(cause, errUnrelated):
+		reason = fmt.Sprintf("the trace is cut or damaged after %v, and its tail is lost (%s)", r.fold.trace.Duration().Round(time.Millisecond), reason)
 	}
-	if errors.Is(cause, errUnrelated) {
-		r.warnings.Add(evidence.Position{File: r.name}, cause.Error())
-		return
-	}
-	read := r.fold.trace.Duration().Round(time.Millisecond)
-	r.warnings.Add(evidence.Position{File: r.name},
-		fmt.Sprintf("the trace is cut or damaged after %v, and its tail is lost (%s)", read, firstLine(cause)))
-}
-
-func firstLine(err error) string {
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return line
+	r.warnings.Add(evidence.Position{File: r.name}, reason)
 }

@@ -2,6 +2,7 @@ package input
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hangreport/hangreport/report/internal/evidence"
 )
@@ -9,7 +10,7 @@ import (
 // orderSnapshots leaves one snapshot for each instant, in order of time where all have one.
 func (l *Loader) orderSnapshots() {
 	all := l.set.Snapshots
-	if !slices.ContainsFunc(all, func(s *evidence.Snapshot) bool { return s.Time.IsZero() }) {
+	if !slices.ContainsFunc(all, func(s *evidence.Snapshot) bool { return s.Time.IsZero() || crossesNewYear(s.Time, all[0].Time) }) {
 		slices.SortStableFunc(all, func(a, b *evidence.Snapshot) int { return a.Time.Compare(b.Time) })
 	}
 	// A dump stands for one profile in each form, protobuf and text, that shows the same.
@@ -31,6 +32,9 @@ func (l *Loader) orderSnapshots() {
 		return false
 	})
 }
+
+// crossesNewYear reports whether times that have no year may lie on both sides of one's end.
+func crossesNewYear(a, b time.Time) bool { return a.Year() == 0 && a.Sub(b).Abs() > 180*24*time.Hour }
 
 // takenTogether allows for the goroutines that serve the two requests.
 func takenTogether(dump, profile *evidence.Snapshot) bool {

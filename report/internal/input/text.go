@@ -79,7 +79,12 @@ func (l *Loader) accept(f file, t text) {
 
 // scanFile reads a file from the top, and from the bottom if that makes more sense of it.
 func (l *Loader) scanFile(f file) text {
-	forward := l.scan(f.Name, l.linesOf(f, true))
+	forward := l.scan(f.Name, l.linesOf(f, true), false)
+	if forward.Disorder > 0 && len(forward.Snapshots) == 0 {
+		if lenient := l.scan(f.Name, l.linesOf(f, false), true); len(lenient.Snapshots) > 0 && lenient.Disorder == 0 {
+			return lenient
+		}
+	}
 	goroutines := 0
 	for _, s := range forward.Snapshots {
 		goroutines += len(s.Goroutines)
@@ -95,7 +100,7 @@ func (l *Loader) scanFile(f file) text {
 	for _, line := range l.linesOf(f, false) {
 		all = append(all, line)
 	}
-	if backward := l.scan(f.Name, slices.Backward(all)); backward.Disorder < forward.Disorder && len(backward.Snapshots) > 0 {
+	if backward := l.scan(f.Name, slices.Backward(all), false); backward.Disorder < forward.Disorder && len(backward.Snapshots) > 0 {
 		return backward
 	}
 	return forward
@@ -124,7 +129,7 @@ func (l *Loader) linesOf(f file, warn bool) iter.Seq2[int, string] {
 	}
 }
 
-func (l *Loader) scan(name string, all iter.Seq2[int, string]) (t text) {
+func (l *Loader) scan(name string, all iter.Seq2[int, string], lenient bool) (t text) {
 	var (
 		parsers []*dump.Parser
 		sched   schedtrace.Parser
@@ -141,6 +146,7 @@ func (l *Loader) scan(name string, all iter.Seq2[int, string]) (t text) {
 			emitted = line.Number
 		}
 	})
+	unwrapper.Lenient = lenient
 	for i, line := range all {
 		unwrapper.Add(line, i+1)
 		if line == "" {

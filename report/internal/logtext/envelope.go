@@ -14,7 +14,7 @@ type identity []string
 func identityOf(envelope string) identity {
 	var words identity
 	isBreak := func(r rune) bool { return r < 0x80 && !isWord(byte(r)) && !strings.ContainsRune(":.-/+", r) }
-	for word := range strings.FieldsFuncSeq(envelope, isBreak) {
+	for word := range strings.FieldsFuncSeq(spelledDate.ReplaceAllString(envelope, " "), isBreak) {
 		if word = strings.Trim(word, ":.-/+"); word != "" && !isStamp(word) {
 			words = append(words, strings.Clone(word))
 		}
@@ -22,13 +22,25 @@ func identityOf(envelope string) identity {
 	return words
 }
 
+// spelledDate matches a date with words in it, such as "Thu Dec 31 23:59:57 UTC 2026" or "I1231 23:59:57".
+var spelledDate = regexp.MustCompile(`(?:[A-Z][a-z]{2},? +)?(?:[A-Z][a-z]{2} +\d\d?,?|\d\d? [A-Z][a-z]{2})(?: \d{4})?(?: @)? \d\d:\d\d[\d:.]*(?: [A-Z]{2,4}\b)?(?: 20\d\d\b)?|\b[A-Z]\d{4} \d\d:\d\d[\d:.]*`)
+
 // isStamp reports whether a word is a time, which may stay the same for many lines and then change.
 func isStamp(word string) bool {
 	const longestProcessID = 7
 	if word[0] < '0' || word[0] > '9' || strings.Count(word, ".") == 3 { // the second is an address
 		return false
 	}
-	return strings.Trim(word, "0123456789:.-/+TZ") == "" && (len(word) > longestProcessID || strings.ContainsAny(word, ":.-/"))
+	isPadded := word[0] == '0' && len(word) > 1
+	return strings.Trim(word, "0123456789:.-/+TZhmsu") == "" && (isPadded || len(word) > longestProcessID || strings.ContainsAny(word, ":.-/s"))
+}
+
+// isName reports whether a word could name a program, and is no counter, level or id of one line.
+func isName(word string) bool {
+	const shortestID, uuid = 8, 32
+	isID := strings.ContainsAny(word, "0123456789") && (len(word) >= uuid || len(word) >= shortestID && !strings.ContainsAny(word, "-./"))
+	isLevel := slices.Contains([]string{"info", "error", "warn", "warning", "debug", "default", "notice", "unknown"}, strings.ToLower(word))
+	return !isID && !isLevel && strings.Trim(word, "0123456789") != ""
 }
 
 // missing returns the words that an envelope lacks.

@@ -1,7 +1,9 @@
 package logtext
 
 import (
+	"encoding/json"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -71,7 +73,7 @@ func clean(value string) string { return lines.Clean(strings.TrimSuffix(value, "
 var syslogEscapes = strings.NewReplacer("#011", "\t", "#015", "", "#033", "\x1b")
 
 // lostBreaks finds where the lines of a dump ended, once spaces have replaced their breaks.
-var lostBreaks = regexp.MustCompile(`(\]:|[(.0-9a-f?}]\)|\.(?:go|s):\d+(?: \+0x[0-9a-f]+)?(?: fp=\S+ sp=\S+ pc=\S+)?|created by \S+(?: in goroutine \d+)?)\s+`)
+var lostBreaks = regexp.MustCompile(`([(.0-9a-f?}]\)|\.(?:go|s):\d+(?: \+0x[0-9a-f]+)?(?: fp=\S+ sp=\S+ pc=\S+)?|created by \S+(?: in goroutine \d+)?)\s+`)
 
 // unfold returns the lines of a whole dump that one line of a log holds, and
 // the rest of that line. It returns no text if the line holds no more than one.
@@ -85,6 +87,9 @@ func unfold(line string, grammar Grammar) (text, envelope string) {
 		if strings.Contains(strings.Trim(value, "\n"), "\n") {
 			return value, line[:open] + rest
 		}
+		if text, rest := joinArray(line, open, grammar); text != "" {
+			return text, rest
+		}
 		if text, envelope = unfold(value, grammar); text != "" {
 			return text, line[:open] + envelope + rest
 		}
@@ -97,9 +102,32 @@ func unfold(line string, grammar Grammar) (text, envelope string) {
 	case strings.HasPrefix(after, "#012"):
 		text, from = strings.ReplaceAll(line, "#012", "\n"), strings.Index(line, "#012")
 	case strings.Contains(after, ".go:") && len(strings.Fields(after)) > 1 && strings.Contains(strings.Fields(after)[0], "("):
-		text, from = line[:start]+"\n"+lostBreaks.ReplaceAllString(line[start:], "$1\n"), start
+		text, from = restoreBreaks(line, grammar), start
 	default:
 		return "", ""
 	}
 	return text, line[:min(from, start)]
+}
+
+// joinArray reads a dump that is a JSON array of its lines, given where one of them opens.
+func joinArray(line string, open int, grammar Grammar) (text, envelope string) {
+	bracket := strings.LastIndex(line[:open+1], `["`)
+	var all []string
+	decoder := json.NewDecoder(strings.NewReader(line[max(bracket, 0):]))
+	if bracket < 0 || decoder.Decode(&all) != nil || !slices.ContainsFunc(all, grammar.Follows) {
+		return "", ""
+	}
+	return strings.Join(all, "\n"), line[:bracket] + line[bracket+int(decoder.InputOffset()):]
+}
+
+func restoreBreaks(line string, grammar Grammar) string {
+	var b strings.Builder
+	for {
+		start, end := grammar.Anchor(line)
+		if start < 0 {
+			return b.String() + lostBreaks.ReplaceAllString(line, "$1\n")
+		}
+		b.WriteString(lostBreaks.ReplaceAllString(line[:start], "$1\n") + "\n" + line[start:end] + "\n")
+		line = line[end:]
+	}
 }

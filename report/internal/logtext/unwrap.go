@@ -37,6 +37,8 @@ func (l Line) Time() time.Time { return timeIn(l.envelope) }
 type Unwrapper struct {
 	// Unconfirmed counts anchors that nothing followed.
 	Unconfirmed int
+	// Lenient lets any word of the wrapping change from line to line, at the risk of mixing two programs' lines.
+	Lenient bool
 
 	grammar Grammar
 	emit    func(Line)
@@ -155,7 +157,7 @@ func (u *Unwrapper) addOrdinary(raw rawLine) {
 	}
 	switch {
 	case u.confirm(raw, nearest):
-	case nearest.writer != nil && (len(nearest.lost) == 0 || exact.writer == nil || exact.writer.form == nil) && mayVary(nearest.lost):
+	case nearest.writer != nil && (len(nearest.lost) == 0 || exact.writer == nil || exact.writer.form == nil) && u.mayVary(nearest.lost):
 		nearest.writer.identity = nearest.writer.identity.without(nearest.lost)
 		u.deliver(nearest.writer, nearest.payload, nearest.envelope, raw.number)
 	case exact.writer != nil:
@@ -166,12 +168,9 @@ func (u *Unwrapper) addOrdinary(raw rawLine) {
 	}
 }
 
-// mayVary reports whether words that changed could be a counter or a level, and not another program's name.
-func mayVary(lost identity) bool {
-	return !slices.ContainsFunc(lost, func(word string) bool {
-		isLevel := slices.Contains([]string{"info", "error", "warn", "warning", "debug", "default", "notice", "unknown"}, strings.ToLower(word))
-		return !isLevel && len(word) > len("Mon") && strings.Trim(word, "0123456789") != "" && len(word) < len("0123456789ab")
-	})
+// mayVary reports whether a line that lacks some of a writer's words can be its own.
+func (u *Unwrapper) mayVary(lost identity) bool {
+	return u.Lenient || !slices.ContainsFunc(lost, isName)
 }
 
 func (u *Unwrapper) remember(raw rawLine) {
@@ -195,7 +194,7 @@ func (u *Unwrapper) confirm(raw rawLine, rival match) bool {
 			}
 			_, anchorEnvelope, _ := f.unwrap(anchor.text)
 			id := identityOf(anchorEnvelope)
-			if lost := id.missing(envelope); best < 0 || len(lost) < len(bestMatch.lost) {
+			if lost := id.missing(envelope); u.mayVary(lost) && (best < 0 || len(lost) < len(bestMatch.lost)) {
 				best, bestForm, bestIdentity, bestMatch = i, f, id, match{payload: payload, envelope: envelope, lost: lost}
 			}
 			break

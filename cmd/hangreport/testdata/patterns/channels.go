@@ -3,6 +3,7 @@ package main
 import (
 	"net/http"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -112,12 +113,11 @@ func init() {
 		serveUntilSignal()
 	}
 	patterns["collecting"] = func() {
-		settled()
-		live := make([]*[8]*int, 1<<19)
+		live := make([]*[8]*int, 1<<18)
 		for i := 0; ; i++ {
-			live[i%len(live)] = new([8]*int)
-			if i%100_000 == 0 {
-				runtime.GC()
+			if live[i%len(live)] = new([8]*int); i == len(live) {
+				debug.SetGCPercent(1)
+				settled()
 			}
 		}
 	}

@@ -1,0 +1,196 @@
+package correlate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/hangreport/hangreport/report/internal/evidence"
+	"github.com/hangreport/hangreport/report/internal/exectrace"
+	"github.com/hangreport/hangreport/report/internal/strace"
+)
+
+// A joiner makes one pass over the logs and, unless reader is nil, the trace,
+// of which it holds the two generations around the log's present line.
+type joiner struct {
+	calls     *Calls
+	reader    *exectrace.Reader
+	alignment alignment
+	threads   threadMap
+	trace     *evidence.Trace
+
+	// ahead holds each thread's intervals that the log has not passed yet, in order.
+	ahead map[evidence.ThreadID][]*slot
+	ended bool
+
+	// overlap counts the calls within the trace's time, and shared those of them on its threads.
+	overlap, shared int64
+	names           map[string]*agreement
+	stackCalls      map[*evidence.Stack]string
+	// reached is the log's latest instant, and first its earliest, on the trace's clock.
+	first, reached evidence.Instant
+}
+
+// A slot is an interval that awaits its call.
+type slot struct {
+	*evidence.Interval
+	// expected is the call that the interval's stack is named for, if it is.
+	expected string
+	filled   bool
+}
+
+// An agreement counts, for one name of call, how often the trace expects it, how
+// often the log has it, and how many of the trace's intervals wholly hold one.
+type agreement struct{ expected, logged, matched int64 }
+
+func newJoiner(reader *exectrace.Reader, a alignment, proc *evidence.Proc) *joiner {
+	j := &joiner{
+		calls: newCalls(), reader: reader, alignment: a, threads: newThreadMap(proc),
+		ahead: map[evidence.ThreadID][]*slot{}, names: map[string]*agreement{}, stackCalls: map[*evidence.Stack]string{},
+	}
+	reader.OnCall = func(interval *evidence.Interval) {
+		name, known := j.stackCalls[interval.Stack]
+		if !known {
+			name = CallNamedBy(interval.Stack)
+			j.stackCalls[interval.Stack] = name
+		}
+		j.ahead[interval.Thread] = append(j.ahead[interval.Thread], &slot{Interval: interval, expected: name})
+	}
+	j.ended = !reader.Next()
+	return j
+}
+
+func (j *joiner) run(ctx context.Context, stream *strace.Stream) {
+	unfinished := map[*strace.Call]*Call{}
+	for event := range stream.Events() {
+		if j.calls.Total%(1<<16) == 0 && ctx.Err() != nil {
+			break
+		}
+		var call *Call
+		if event.Starts {
+			call = j.calls.start(event.Call)
+			j.place(call)
+		} else {
+			call = unfinished[event.Call]
+			delete(unfinished, event.Call)
+		}
+		if !event.Ends {
+			unfinished[event.Call] = call
+			continue
+		}
+		if j.reader != nil {
+			j.threads.learn(call.Call)
+		}
+		j.calls.end(call)
+	}
+	j.calls.Logs = append(j.calls.Logs, stream.Facts()...)
+	if j.reader != nil {
+		j.passAll(j.reached)
+		j.reader.OnCall = nil
+		j.trace = j.reader.Finish()
+	}
+}
+
+// place finds the goroutine that was in a system call on the call's thread when it began.
+func (j *joiner) place(call *Call) {
+	if j.reader == nil {
+		return
+	}
+	trace := j.reader.Trace()
+	call.At = j.alignment.toTrace(call.Start, trace)
+	j.first, j.reached = cmp.Or(j.first, call.At), max(j.reached, call.At)
+	for !j.ended && j.reader.Settled() <= call.At {
+		j.passAll(j.reader.Settled())
+		j.ended = !j.reader.Next()
+	}
+	if call.At < trace.Start || call.At > trace.End {
+		return
+	}
+	j.overlap++
+	thread := j.threads.inTrace(call.Thread)
+	if !trace.Threads[thread] {
+		return
+	}
+	j.shared++
+	call.Owner = evidence.Runtime // or a raw call, which the trace does not see
+	j.agreement(call.Name).logged++
+	j.pass(thread, call.At)
+	if len(j.ahead[thread]) == 0 || j.ahead[thread][0].Start > call.At {
+		return
+	}
+	switch s := j.ahead[thread][0]; {
+	case s.expected == call.Name:
+		if !s.filled && (s.End == 0 || call.At.Add(call.Duration) <= s.End) {
+			s.filled = true
+			j.agreement(call.Name).matched++
+		}
+	case call.Wakes, call.Name == "rt_sigreturn", housekeeping[call.Name] && s.expected != "":
+		return // the runtime's, on its way into the call or out of it
+	}
+	call.Interval = j.ahead[thread][0].Interval
+	call.Owner = call.Interval.Owner
+}
+
+// pass drops a thread's intervals that ended before an instant.
+func (j *joiner) pass(thread evidence.ThreadID, at evidence.Instant) {
+	slots := j.ahead[thread]
+	for ; len(slots) > 0 && slots[0].End != 0 && slots[0].End < at; slots = slots[1:] {
+		if s := slots[0]; s.expected != "" && !s.Predates && s.Start >= j.first {
+			j.agreement(s.expected).expected++
+		}
+	}
+	j.ahead[thread] = slots
+}
+
+func (j *joiner) passAll(at evidence.Instant) {
+	for thread := range j.ahead {
+		j.pass(thread, at)
+	}
+}
+
+func (j *joiner) agreement(name string) *agreement {
+	a := j.names[name]
+	if a == nil {
+		a = &agreement{}
+		j.names[name] = a
+	}
+	return a
+}
+
+// soundShare is how many calls must agree. On one run all do; by chance, on a
+// thread that does little but make one call, about half.
+const soundShare = 0.9
+
+// flaw says why the pass cannot be trusted, or nothing.
+func (j *joiner) flaw() string {
+	var sum agreement
+	for _, a := range j.names {
+		if a.logged > 0 && a.expected+a.matched > 0 {
+			sum = agreement{sum.expected + a.expected, sum.logged + a.logged, sum.matched + a.matched}
+		}
+	}
+	// A filter on the log lowers one share and raw calls lower the other, so either will do.
+	possible := max(min(sum.expected, sum.logged), sum.matched)
+	switch {
+	case j.trace == nil:
+		return "the trace could not be read"
+	case j.overlap == 0:
+		return fmt.Sprintf("the log and the trace do not overlap in time (%v apart), so they are of different runs or different moments",
+			max(j.first.Sub(j.trace.End), j.trace.Start.Sub(j.reached), 0).Round(time.Millisecond))
+	case j.shared == 0:
+		return "the log and the trace have no thread in common: they are of different runs, or strace attached from another PID namespace"
+	case float64(sum.matched) < soundShare*float64(possible):
+		return fmt.Sprintf("only %d of %d calls fall where the trace has them, so the two are of different runs", sum.matched, possible)
+	case sum.matched == 0 && !j.alignment.exact:
+		return "no call confirms the offset between the two clocks"
+	}
+	return ""
+}
+
+func (j *joiner) method() string {
+	if j.threads.translated {
+		return j.alignment.method + ", with thread ids mapped across a PID namespace"
+	}
+	return j.alignment.method
+}
