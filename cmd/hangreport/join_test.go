@@ -176,6 +176,7 @@ func TestUnsoundJoinAttributesNothing(t *testing.T) {
 // TestOtherToolchains runs the shim on each version in HANGREPORT_TOOLCHAINS. The
 // go command downloads them into the module cache, where it refuses overlays.
 func TestOtherToolchains(t *testing.T) {
+	testenv.Long(t)
 	testenv.Strace(t)
 	versions := strings.Fields(os.Getenv("HANGREPORT_TOOLCHAINS"))
 	if len(versions) == 0 {

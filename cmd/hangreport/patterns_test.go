@@ -59,6 +59,7 @@ var allPatterns = []pattern{
 // its last dump alone, and from two dumps without source.
 func TestPatterns(t *testing.T) {
 	t.Parallel()
+	testenv.Long(t)
 	source, err := filepath.Abs("testdata/patterns")
 	if err != nil {
 		t.Fatal(err)

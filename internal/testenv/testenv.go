@@ -40,6 +40,14 @@ func Linux(t testing.TB) {
 	}
 }
 
+// Long skips, under -short, a test that spends its time on work with no concurrency of its own.
+func Long(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("this test is long")
+	}
+}
+
 // Strace returns the path of an strace that is allowed to trace.
 func Strace(t testing.TB) string {
 	t.Helper()

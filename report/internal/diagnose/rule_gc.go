@@ -22,7 +22,7 @@ func gcPause(q *inquiry) []*draft {
 	}
 	paused := float64(t.GCPauses.Total) / float64(t.Duration())
 	assisted := float64(t.Assisting) / float64(t.Duration()) / float64(max(t.MaxProcs, 1))
-	d := q.draft(model.GCPause, model.Likely, weightWait)
+	d := q.draft(model.GCPause, model.Likely, weightLock) // above the late timers that it causes
 	switch {
 	case t.GCPauses.Max >= longPause:
 		d.Summary = "the garbage collector stopped the world for " + words.Duration(t.GCPauses.Max) + " at once."

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -57,12 +58,15 @@ func Read(name string, data []byte, stacks *evidence.Stacks) (*evidence.Snapshot
 	}
 }
 
+// typeArguments are spelled out only in a profile. A dump and a trace have "[...]".
+var typeArguments = regexp.MustCompile(`\[.*\]`)
+
 func stackOf(sample *profile.Sample, stacks *evidence.Stacks) *evidence.Stack {
 	var frames []*evidence.Frame
 	for _, location := range sample.Location {
 		for _, line := range location.Line {
 			if line.Function != nil {
-				frames = append(frames, stacks.Frame(line.Function.Name, line.Function.Filename, int(line.Line)))
+				frames = append(frames, stacks.Frame(typeArguments.ReplaceAllString(line.Function.Name, "[...]"), line.Function.Filename, int(line.Line)))
 			}
 		}
 	}

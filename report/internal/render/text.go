@@ -35,7 +35,7 @@ func Text(w io.Writer, r *model.Report) error {
 			notes = append(notes, fmt.Sprintf("Also: %d more findings, in the full report.", len(others)-i))
 			break
 		}
-		notes = append(notes, wrap(fmt.Sprintf("Also (%s): %s at %s", f.Confidence, f.Kind, where(f.Location)), screenWidth, 1)...)
+		notes = append(notes, wrap(strings.TrimSuffix(fmt.Sprintf("Also (%s): %s at %s", f.Confidence, f.Kind, where(f.Location)), " at "), screenWidth, 1)...)
 	}
 	notes = append(cautions(r), notes...)
 	foot := "Read: " + r.Read + "."
@@ -67,9 +67,6 @@ func Text(w io.Writer, r *model.Report) error {
 }
 
 func where(f model.Frame) string {
-	if f.Function == "" {
-		return "no one place"
-	}
 	return strings.TrimSuffix(shortName(f.Function)+", "+position(f), ", ")
 }
 

@@ -3,6 +3,7 @@ package summary
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/hangreport/hangreport/internal/words"
 	"github.com/hangreport/hangreport/report/internal/correlate"
@@ -73,7 +74,9 @@ func (b *builder) longCall(call *correlate.Call) model.LongCall {
 func (b *builder) kernelWaits() []model.KernelWait {
 	var waiting []*correlate.Goroutine
 	for _, g := range b.diagnosis.Process.Goroutines {
-		if g.Kernel != nil && g.Owner == evidence.Program {
+		// The collectors end a moment apart, so they do not agree on a goroutine that is only passing through.
+		passing := g.Life != nil && g.Still < 100*time.Millisecond && b.diagnosis.Role(g) == model.Idle
+		if g.Kernel != nil && g.Owner == evidence.Program && !passing {
 			waiting = append(waiting, g)
 		}
 	}
