@@ -47,7 +47,7 @@ func (o *output) withFolder(work func() error) error {
 		}
 		o.dir = fmt.Sprintf("%s-%d", stem, n)
 	}
-	defer os.Remove(o.dir) // which succeeds only if nothing was put in it
+	defer func() { _ = os.Remove(o.dir) }() // which succeeds only if nothing was put in it
 	return work()
 }
 

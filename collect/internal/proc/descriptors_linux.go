@@ -102,8 +102,8 @@ func (p *process) sockets() map[string]*bundle.Socket {
 		}
 	}
 	// A table is missing where its protocol is.
-	tcp4, _ := tables.NetTCP()
-	tcp6, _ := tables.NetTCP6()
+	tcp4, _ := tables.NetTCP()  //nolint:staticcheck // netlink, its successor, sees only our own network namespace
+	tcp6, _ := tables.NetTCP6() //nolint:staticcheck // as above
 	udp4, _ := tables.NetUDP()
 	udp6, _ := tables.NetUDP6()
 	add("tcp", procfs.NetIPSocket(append(tcp4, tcp6...)))

@@ -50,14 +50,15 @@ func (e *Evidence) align(ctx context.Context, logs *logGroup) ([]alignment, stri
 		const zoneStep = 15 * time.Minute
 		nearest := trace.Start.Add(trace.WallOffset).Sub(logs.start).Round(zoneStep)
 		var tries []alignment
-		for _, steps := range []time.Duration{0, -1, 1, -2, -3, -4} { // strace usually starts first
-			tries = append(tries, alignment{offset: nearest + steps*zoneStep, viaWall: true,
+		for _, shift := range []time.Duration{0, -zoneStep, zoneStep, -2 * zoneStep, -3 * zoneStep, -4 * zoneStep} { // strace usually starts first
+			tries = append(tries, alignment{offset: nearest + shift, viaWall: true,
 				method: "by thread id and the trace's clock snapshots, with the log's date and zone inferred"})
 		}
 		return tries, ""
 	}
 
-	for len(sample) < fitSample && reader.Next() {
+	for more := true; more && len(sample) < fitSample; {
+		more = reader.Next()
 	}
 	intervals := map[threadCall][]*evidence.Interval{}
 	for _, interval := range sample {

@@ -16,7 +16,8 @@ func channelStuck(q *inquiry) (found []*draft) {
 			continue
 		}
 		matters, abandoned := q.matters(group), q.tied().partnered[g] && !q.mayYetBeWoken(g)
-		sure, weight := false, weightShape
+		var sure bool
+		weight := weightShape
 		switch {
 		case g.Wait == evidence.OnNilChan:
 			sure, weight = matters || q.stalled(), weightRoot
@@ -34,10 +35,10 @@ func channelStuck(q *inquiry) (found []*draft) {
 				matters && q.stalled() && !q.hasSleeper() && !q.signalled && q.Probe == nil && q.source.WaitAt(g.Stack).Known
 		}
 		d := q.deadEnd(model.ChannelStuck, sure, weight, group)
-		switch {
-		case g.Wait == evidence.OnNilChan:
+		switch g.Wait {
+		case evidence.OnNilChan:
 			d.Fix, d.Unknown = "make the channel before it is used: an operation on a nil channel never ends.", "why the channel was never made."
-		case g.Wait == evidence.OnSend:
+		case evidence.OnSend:
 			d.Fix = "make sure that a receiver is there, or send in a select with a way out, or give the channel room."
 			d.Unknown = "which goroutine was meant to receive."
 		default:

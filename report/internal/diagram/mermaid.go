@@ -113,7 +113,7 @@ func mermaidTimeline(b *strings.Builder, d *model.Timeline) {
 			if share := (bar.End - bar.Start) / (d.End - d.Start); share > 0.25 {
 				text += label(bar.Text) // the space keeps a keyword from beginning the line
 			}
-			fmt.Fprintf(b, "    . %s :%s%s, %s\n", text, tag, clock(bar.Start), clock(bar.End))
+			fmt.Fprintf(b, "    %s :%s%s, %s\n", text, tag, clock(bar.Start), clock(bar.End))
 		}
 	}
 }

@@ -59,11 +59,11 @@ const (
 // text writes one line with its middle at at.y, shortened to fit a width.
 func (c *canvas) text(at point, a anchor, class string, width float64, text string) {
 	text = words.Shorten(words.Printable(text), max(int(width/charWidth), 4))
-	fmt.Fprintf(c, `<text x="%.1f" y="%.1f" text-anchor="%s" class="%s">%s</text>`, at.x, at.y+4, a, class, escape(text))
+	fmt.Fprintf(&c.Builder, `<text x="%.1f" y="%.1f" text-anchor="%s" class="%s">%s</text>`, at.x, at.y+4, a, class, escape(text))
 }
 
 func (c *canvas) box(centre, size point, radius float64, class string) {
-	fmt.Fprintf(c, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" rx="%.0f" class="%s"/>`,
+	fmt.Fprintf(&c.Builder, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" rx="%.0f" class="%s"/>`,
 		centre.x-size.x/2, centre.y-size.y/2, size.x, size.y, radius, class)
 }
 
@@ -79,19 +79,19 @@ func (c *canvas) node(centre, size point, radius float64, class, name, detail st
 }
 
 func (c *canvas) line(from, to point, class string) {
-	fmt.Fprintf(c, `<path d="M%vL%v" class="%s"/>`, from, to, class)
+	fmt.Fprintf(&c.Builder, `<path d="M%vL%v" class="%s"/>`, from, to, class)
 }
 
 // arrow draws a curve that bends towards via.
 func (c *canvas) arrow(from, via, to point, class string) {
-	fmt.Fprintf(c, `<path d="M%vQ%v %v" class="edge %s"/>`, from, via, to, class)
+	fmt.Fprintf(&c.Builder, `<path d="M%vQ%v %v" class="edge %s"/>`, from, via, to, class)
 	c.head(via, to)
 }
 
 func (c *canvas) head(from, tip point) {
 	back := from.minus(tip).unit()
 	base, side := tip.plus(back.times(9)), back.normal().times(4)
-	fmt.Fprintf(c, `<path d="M%vL%vL%vZ" class="head"/>`, tip, base.plus(side), base.minus(side))
+	fmt.Fprintf(&c.Builder, `<path d="M%vL%vL%vZ" class="head"/>`, tip, base.plus(side), base.minus(side))
 }
 
 func middle(a, b point) point { return a.plus(b).times(0.5) }

@@ -123,7 +123,7 @@ func (c *canvas) timeline(d *model.Timeline) {
 				took, class = "at least "+took, class+" open"
 			}
 			centre := point{x(bar.Start) + length/2, y}
-			fmt.Fprintf(c, "<g><title>%s</title>", escape(bar.Text+", "+took))
+			fmt.Fprintf(&c.Builder, "<g><title>%s</title>", escape(bar.Text+", "+took))
 			c.box(centre, point{length, row - 10}, 2, class)
 			if text := bar.Text + ", " + took; length > charWidth*float64(len(text)) || length > width/2 {
 				c.text(centre, centred, "", length-6, text)
@@ -163,7 +163,7 @@ func (c *canvas) graph(d *model.Graph) {
 	if d.Back != nil {
 		side := point{-size.x/2 - 2, 0}
 		from, to := centre(len(d.Nodes)-1).plus(side), centre(d.BackTo).plus(side)
-		fmt.Fprintf(c, `<path d="M%vH14V%.1fH%.1f" class="edge %s"/>`, from, to.y, to.x, dashes(*d.Back))
+		fmt.Fprintf(&c.Builder, `<path d="M%vH14V%.1fH%.1f" class="edge %s"/>`, from, to.y, to.x, dashes(*d.Back))
 		c.head(point{0, to.y}, to)
 		c.text(point{22, from.y - row/2}, fromLeft, "label", x-30, d.Back.Text+" ("+string(d.Back.Basis)+")")
 	}

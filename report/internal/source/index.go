@@ -169,11 +169,11 @@ func (x *Index) sameBase(name string) []string {
 		x.byBase = map[string][]string{}
 		walked := 0
 		for _, root := range x.roots {
-			_ = filepath.WalkDir(root+string(filepath.Separator), func(p string, entry fs.DirEntry, err error) error {
+			_ = filepath.WalkDir(root+string(filepath.Separator), func(p string, entry fs.DirEntry, _ error) error {
 				switch walked++; {
 				case walked > maxWalked:
 					return filepath.SkipAll
-				case err != nil:
+				case entry == nil:
 				case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
 					return filepath.SkipDir
 				case filepath.Ext(p) == ".go":

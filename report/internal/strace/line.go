@@ -80,7 +80,7 @@ func cutField(text string) (field, rest string) {
 	if end < 0 {
 		return text, ""
 	}
-	closer := ""
+	var closer string
 	switch {
 	case text[0] == '[':
 		closer = "] "
@@ -170,28 +170,28 @@ const (
 )
 
 func hasEnding(rest string) bool {
-	_, _, ok := cutResult(rest)
+	_, ok := findResult(rest)
 	return ok || strings.HasSuffix(rest, unfinishedMark) || strings.HasSuffix(rest, detachedMark)
 }
 
-// cutResult splits "ARGS) = RESULT". It looks from the end, past any " = " in a
+// findResult reads "ARGS) = RESULT". It looks from the end, past any " = " in a
 // string, and takes none that is followed by a quote, as one in an open string is.
-func cutResult(rest string) (args, result string, ok bool) {
+func findResult(rest string) (string, bool) {
 	i := strings.LastIndex(rest, " = ")
 	if i < 0 || i+3 == len(rest) {
-		return "", "", false
+		return "", false
 	}
-	args, result = strings.TrimRight(rest[:i], " "), rest[i+3:]
+	args, result := strings.TrimRight(rest[:i], " "), rest[i+3:]
 	if !strings.HasSuffix(args, ")") || !isDigit(result[0]) && result[0] != '-' && result[0] != '?' {
-		return "", "", false
+		return "", false
 	}
 	if value, _, _ := strings.Cut(result, " "); strings.HasSuffix(value, ",") { // a test's "f(1) = 2, want 3"
-		return "", "", false
+		return "", false
 	}
 	if quote := strings.IndexByte(result, '"'); quote >= 0 && !strings.Contains(result[:quote], "<") {
-		return "", "", false
+		return "", false
 	}
-	return args[:len(args)-1], result, true
+	return result, true
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -144,16 +144,17 @@ func (p *parser) start(thread evidence.ThreadID, l line) {
 		p.garbled(lost) // it did return, or the thread could not go on
 	}
 	p.facts.Calls++
-	if l.name == "exit_group" {
+	switch l.name {
+	case "exit_group":
 		p.facts.Exited = true
-	} else if l.name == "execve" || l.name == "wait4" || l.name == "waitid" {
+	case "execve", "wait4", "waitid":
 		p.facts.Exited = false // that was a child
 	}
 	call := &Call{Thread: thread, Name: p.intern(l.name), Start: p.now, FD: NoFD}
 	call.readArguments(l.rest)
 	p.facts.HasTargets = p.facts.HasTargets || call.FD != NoFD && call.Target != ""
 	event := Event{Call: call, Starts: true, At: p.now}
-	if _, result, ok := cutResult(l.rest); ok {
+	if result, ok := findResult(l.rest); ok {
 		p.settle(call, result)
 		event.Ends = !call.Open
 	} else if !strings.HasSuffix(l.rest, unfinishedMark) {
@@ -175,7 +176,7 @@ func (p *parser) resume(thread evidence.ThreadID, l line) {
 	if call == nil || call.Name != l.name {
 		return // it began before the log did
 	}
-	if _, result, ok := cutResult(l.rest); ok {
+	if result, ok := findResult(l.rest); ok {
 		p.end(call, result)
 	} else {
 		p.broken, call.resumedAt = call, p.facts.Lines
@@ -193,7 +194,7 @@ func (p *parser) garbled(call *Call) {
 }
 
 func (p *parser) continueBroken(text string) {
-	_, result, ok := cutResult(text)
+	result, ok := findResult(text)
 	switch {
 	case p.broken != nil && ok:
 		p.end(p.broken, result)
