@@ -40,6 +40,7 @@ var allPatterns = []pattern{
 	{name: "pipe-never-closed", status: report.Hung, kind: "subprocess-wait", function: "main.runHook", says: "(sleep)"},
 	{name: "file-lock", status: report.Hung, kind: "syscall-block", function: "main.lockState", says: "whose lock is held only in this same process"},
 	{name: "stuck-open", status: report.Hung, kind: "syscall-block", function: "main.openSpool", says: "openat"},
+	{name: "cgo-call", status: report.Hung, kind: "cgo-block", function: "main.render", says: "the C function sleep"},
 	{name: "missed-done", status: report.Hung, kind: "waitgroup-stuck", function: "main.importAll", says: "calls Done"},
 	{name: "missing-result", status: report.Hung, kind: "channel-stuck", function: "main.gather", says: "no goroutine is left"},
 	{name: "full-channel", status: report.Hung, kind: "channel-stuck", function: "main.enqueue", says: "7 goroutines"},
@@ -53,6 +54,7 @@ var allPatterns = []pattern{
 	{name: "busy-mutex"},
 	{name: "slow-queue"},
 	{name: "generator"},
+	{name: "streams"},
 }
 
 // TestPatterns diagnoses each program three ways: from the whole bundle, from
@@ -67,8 +69,12 @@ func TestPatterns(t *testing.T) {
 	for _, p := range allPatterns {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
-			dir := t.TempDir()
-			in := hangreport(t, "run", "--format", "json", "--collect", "profiles,trace,proc", "-o", dir, source, "--", p.name, dir).with("CGO_ENABLED=0")
+			dir, cgo := t.TempDir(), "CGO_ENABLED=0"
+			if p.kind == "cgo-block" {
+				testenv.Cgo(t)
+				cgo = "CGO_ENABLED=1"
+			}
+			in := hangreport(t, "run", "--format", "json", "--collect", "profiles,trace,proc", "-o", dir, source, "--", p.name, dir).with(cgo)
 			in.until("settled")
 			goal := samplesIn(dir) + 15
 			testenv.Eventually(t, "it has been watched", func() bool { return samplesIn(dir) >= goal })

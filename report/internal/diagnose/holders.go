@@ -29,7 +29,17 @@ type clue struct {
 	kin     evidence.GoID
 	// unplaced selects those whose instance is not known exactly.
 	unplaced bool
+	// aliases selects, of every class, the holdings of loose locks or of all.
+	aliases aliasing
 }
+
+// A lock behind a pointer or an interface may be one that other code knows by another class.
+type aliasing uint8
+
+const (
+	looseHoldings aliasing = iota + 1
+	allHoldings
+)
 
 // maxCandidates bounds how many holdings one clue is allowed to offer.
 const maxCandidates = 32
@@ -90,7 +100,12 @@ func (x *holderIndex) add(h *holding) {
 	for _, id := range []evidence.GoID{h.g.ID, h.g.Parent} {
 		if id != evidence.NoGoroutine {
 			file(clue{class: class, kin: id})
+			file(clue{aliases: allHoldings, kin: id})
 		}
+	}
+	file(clue{aliases: allHoldings})
+	if h.hold.Loose {
+		file(clue{aliases: looseHoldings})
 	}
 }
 
@@ -166,6 +181,23 @@ func (x *holderIndex) bySource(u *queue) *holding {
 		}
 	}
 	return cmp.Or(self, h)
+}
+
+// byAlias guesses at a holder that knows the lock by another name.
+func (x *holderIndex) byAlias(u *queue) *holding {
+	w := u.first()
+	guesses := []clue{{aliases: looseHoldings}}
+	if w.want.Loose {
+		guesses = []clue{{aliases: allHoldings, kin: w.g.ID}, {aliases: allHoldings, kin: w.g.Parent}, {aliases: allHoldings}}
+	}
+	for _, guess := range guesses {
+		guess.shared = w.forReaders
+		if h := x.choose(u, w, x.holdings[guess], weak); h != nil && w.hasSource {
+			h.grade = weak
+			return h
+		}
+	}
+	return nil
 }
 
 // prefer keeps a goroutine as its own holder if the other candidate is no more than its twin.

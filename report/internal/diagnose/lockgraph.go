@@ -124,8 +124,10 @@ func (q *inquiry) lockGraph() *lockGraph {
 	holders := q.indexHolders(waits)
 	for _, u := range lg.queues {
 		slices.SortStableFunc(u.waits, func(a, b *lockWait) int { return q.byAge(a.g, b.g) })
-		if u.holder = holders.bySource(u); u.holder == nil {
-			u.holder = holders.byStacks(u)
+		for _, find := range []func(*queue) *holding{holders.bySource, holders.byStacks, holders.byAlias} {
+			if u.holder == nil {
+				u.holder = find(u)
+			}
 		}
 	}
 	lg.untangle()

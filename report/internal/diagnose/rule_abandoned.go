@@ -64,7 +64,7 @@ type abandonment struct {
 
 func (q *inquiry) abandonment(w *lockWait) *abandonment {
 	last, pkg := q.process.Last(), w.g.Stack.Frames[w.want.Frame].Package()
-	a := &abandonment{ruledOut: last != nil && !last.Cut && !w.want.Loose}
+	a := &abandonment{ruledOut: last != nil && !last.Cut}
 	checked := map[*evidence.Stack]bool{}
 	for _, g := range q.program {
 		a.ruledOut = a.ruledOut && !g.Truncated
@@ -88,6 +88,8 @@ func (q *inquiry) abandonment(w *lockWait) *abandonment {
 	if leaks := q.source.Leaks(w.want); len(leaks) > 0 {
 		a.leak = &leaks[0]
 	}
+	// A lock behind a pointer may have a holder that knows it by another name.
+	a.ruledOut = a.ruledOut && (!w.want.Loose || a.leak != nil || a.panicked != nil)
 	return a
 }
 

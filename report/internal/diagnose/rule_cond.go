@@ -13,8 +13,9 @@ func condStuck(q *inquiry) (found []*draft) {
 		if !matters && (q.timed && !q.stalled() || q.waitsForWork(g) && len(q.behind(group)) == 0) {
 			continue
 		}
-		// Nothing but another goroutine signals a Cond, and a server's main may park in one.
-		d := q.deadEnd(model.CondStuck, matters && !q.waitsForWork(g) && (!isMain(g) || !q.serving && !q.signalled), weightShape, group)
+		// A server's main may park in a Cond, and only source tells a request that is stuck in one from a stream.
+		mayBeIdle := q.waitsForWork(g) || isMain(g) && (q.serving || q.signalled) || q.serving && !runsTest(g) && !q.source.WaitAt(g.Stack).Known
+		d := q.deadEnd(model.CondStuck, matters && !mayBeIdle, weightShape, group)
 		d.Fix = "check the condition in a loop under the lock, and Signal or Broadcast after every change to it."
 		d.Unknown = "which change was meant to signal it."
 		found = append(found, d)

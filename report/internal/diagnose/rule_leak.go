@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// leakSnapshots is how many it takes to see growth: two could be a start-up.
+	// leakSnapshots is how many it takes to be sure of growth: two could be a start-up.
 	leakSnapshots = 3
 	fewestLeaked  = 10
 )
@@ -41,7 +41,8 @@ func goroutineLeak(q *inquiry) (found []*draft) {
 			d = leakOf(q, model.Certain, leaked, words.Agree(size(leaked), "is", "are")+" leaked")
 			d.step(model.SeenByRuntime, "no goroutine that can run has a way to end the wait")
 		case growing:
-			d = leakOf(q, likelyIf(q.stuck(g) && (g.Wait == evidence.OnSend || orphaned)), group, "have piled up")
+			stays := q.age(g) >= lingering && (len(growth.counts) == leakSnapshots || q.age(g) == long)
+			d = leakOf(q, likelyIf(stays && (g.Wait == evidence.OnSend || orphaned)), q.allAt(g), "have piled up")
 			d.step(model.Seen, "their number grew in each snapshot: "+series)
 		case orphaned && g.Wait == evidence.OnSend && q.timed && q.stuck(g) && !q.mayYetBeWoken(g):
 			d = leakOf(q, model.Likely, group, "are left behind")
@@ -52,6 +53,17 @@ func goroutineLeak(q *inquiry) (found []*draft) {
 		found = append(found, d)
 	}
 	return found
+}
+
+// allAt returns g and then the others in its place, the newest too.
+func (q *inquiry) allAt(g *goroutine) []*goroutine {
+	all := []*goroutine{g}
+	for _, other := range q.program {
+		if other != g && other.Wait == g.Wait && other.Stack.Site() == g.Stack.Site() && !q.claimed[other] {
+			all = append(all, other)
+		}
+	}
+	return all
 }
 
 func (q *inquiry) hasParent(g *goroutine) bool {
@@ -84,8 +96,8 @@ type growth struct {
 
 func (q *inquiry) growth() *growth {
 	gr := &growth{}
-	if n := len(q.process.Snapshots); n >= leakSnapshots {
-		for _, s := range q.process.Snapshots[n-leakSnapshots:] {
+	if n := len(q.process.Snapshots); n > 1 {
+		for _, s := range q.process.Snapshots[max(n-leakSnapshots, 0):] {
 			counts, connections, waits := map[waitPlace]int{}, 0, map[*evidence.Stack]evidence.Wait{}
 			for i := range s.Goroutines {
 				record := &s.Goroutines[i]
@@ -111,7 +123,7 @@ func (gr *growth) of(g *goroutine) (series string, growing bool) {
 	var counts []string
 	for i, snapshot := range gr.counts {
 		n := snapshot[placeOf(g)]
-		if i > 0 && n <= gr.counts[i-1][placeOf(g)] {
+		if i > 0 && n <= gr.counts[i-1][placeOf(g)] || n == 0 && len(gr.counts) < leakSnapshots {
 			return "", false
 		}
 		counts = append(counts, words.Number(n))
@@ -135,16 +147,20 @@ func lastSuspects(q *inquiry) (found []*draft) {
 		}
 		return found[:min(len(found), 1)]
 	}
-	if q.timed || q.serving || q.alive || len(q.claimed) > 0 || len(q.suspected) > 0 {
+	if q.timed || q.serving || len(q.claimed) > 0 || len(q.suspected) > 0 || slices.ContainsFunc(q.program, isMain) {
 		return nil
 	}
 	for _, group := range q.groups(func(g *goroutine) bool {
-		return q.waitsForWork(g) && !q.source.WaitAt(g.Stack).Timed && !q.isEntrusted(g)
+		waitsInside := g.Wait.OnChannel() || g.Wait == evidence.OnCond || g.Wait == evidence.OnWaitGroup
+		return waitsInside && !q.source.WaitAt(g.Stack).Timed && !q.isEntrusted(g) && (!q.alive || !q.hasParent(g))
 	}) {
 		d := leakOf(q, model.Possible, group, "may be left behind")
-		d.step(model.FromElimination, "and nothing else is running that could end the wait")
 		if d.weight, d.Next = weightGuess, secondDump; !q.hasParent(group[0]) {
 			d.weight = weightShape
+			d.step(model.FromAncestry, "and the goroutine that started it has ended")
+		}
+		if !q.alive {
+			d.step(model.FromElimination, "and nothing else is running that could end the wait")
 		}
 		found = append(found, d)
 	}

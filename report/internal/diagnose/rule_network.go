@@ -31,7 +31,7 @@ func networkWait(q *inquiry) (found []*draft) {
 			if sure, suspect = q.judgeInput(group); !suspect || q.timed && !q.matters(group) && !q.stalled() {
 				continue
 			}
-			if handlesRequest(g) && g.Stack.Has("net/http.(*connReader).Read") || handlesRequest(g) && q.waitsInLoop(g) {
+			if handlesRequest(g) && (g.Stack.Has("net/http.(*connReader).Read") || q.source.WaitAt(g.Stack).InLoop) {
 				continue // it reads from its own client, as a stream does
 			}
 		}
@@ -42,12 +42,6 @@ func networkWait(q *inquiry) (found []*draft) {
 		found = append(found, d)
 	}
 	return found
-}
-
-// waitsInLoop is true without source too, where a stream cannot be told from one read.
-func (q *inquiry) waitsInLoop(g *goroutine) bool {
-	w := q.source.WaitAt(g.Stack)
-	return w.InLoop || !w.Known
 }
 
 // explainConnection names the peer of an HTTP request, whose socket another goroutine reads.

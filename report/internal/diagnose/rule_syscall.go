@@ -53,8 +53,14 @@ func (q *inquiry) judgeInput(group []*goroutine) (sure, suspect bool) {
 	}
 	matters := q.matters(group)
 	isolated := q.farEnd(g).onlyOwn()
-	sure = matters && (isolated || !q.source.WaitAt(g.Stack).InLoop) || q.stalled() && (isolated || !q.signalled && g.Wait != evidence.OnPoller && g.Kernel != nil)
-	return sure, sure || !q.serving || matters || !q.timed && q.isEntrusted(g)
+	sure = matters && (isolated || !q.mayStream(g)) || q.stalled() && (isolated || !q.signalled && g.Wait != evidence.OnPoller && g.Kernel != nil)
+	return sure, sure || !q.serving || matters || !q.timed && (q.isEntrusted(g) || len(q.behind(group)) > 0)
+}
+
+// mayStream reports whether a read may be one of many, between which silence is normal.
+func (q *inquiry) mayStream(g *goroutine) bool {
+	w := q.source.WaitAt(g.Stack)
+	return w.InLoop || g.Stack.Has("io.copyBuffer", "bufio.(*Scanner).Scan", "internal/poll.Splice") || !w.Known && q.serving && !isMain(g)
 }
 
 func (q *inquiry) readsDisk(g *goroutine) bool {

@@ -32,9 +32,13 @@ func waitGroupStuck(q *inquiry) (found []*draft) {
 		if strangers && q.timed && !q.deadlocked && !q.stalled() && (q.serving || !q.matters(group)) && !handlesRequest(g) && !runsTest(g) {
 			continue
 		}
-		sure := len(workers) == 0 && (!strangers || q.stalled() && !q.hasSleeper() && !q.signalled || !isMain(g)) && (q.matters(group) || !q.serving)
+		childless := !slices.ContainsFunc(q.tied().children[g.ID], func(child *goroutine) bool {
+			_, known := q.source.CallsDone(child.Stack)
+			return !known && !isLibraryHelper(child)
+		})
+		sure := len(workers) == 0 && (!strangers || q.stalled() && !q.hasSleeper() && !q.signalled || !isMain(g) && childless) && (q.matters(group) || !q.serving)
 		d := q.deadEnd(model.WaitGroupStuck, sure, weightShape, group)
-		if len(workers) == 0 && g.ID != evidence.NoGoroutine && !q.process.Cut() {
+		if len(workers) == 0 && childless && g.ID != evidence.NoGoroutine && !q.process.Cut() {
 			d.step(model.FromAncestry, "and no goroutine that it started is left to call Done")
 		}
 		if len(workers) == 0 && !strangers && !q.process.Cut() {

@@ -53,13 +53,13 @@ func (q *inquiry) withoutFinding() (status model.Status, summary, next string) {
 	}
 	switch {
 	case q.Trace != nil && q.Trace.Duration() >= shortestStall:
-		return model.NoHangFound, fmt.Sprintf("In %s of trace, nothing was stuck that anything waits for.%s", words.Duration(q.Trace.Duration()), q.aboutMain()), ""
+		return model.NoHangFound, fmt.Sprintf("In %s of trace, nothing was stuck that anything waits for.%s", words.Duration(q.Trace.Duration()), q.whatItDoes()), ""
 	case q.Trace != nil:
 		return model.Inconclusive, fmt.Sprintf("Nothing looks stuck, but %s of trace is too short to tell.", words.Duration(q.Trace.Duration())), "record for a few seconds"
 	case q.timed || q.Proc != nil && q.serving:
-		return model.NoHangFound, "Every goroutine that has waited for long is waiting for work." + q.aboutMain(), ""
+		return model.NoHangFound, "Nothing is stuck that anything waits for." + q.whatItDoes(), ""
 	}
-	return model.Inconclusive, "Nothing looks stuck, but the evidence has no ages and cannot show progress." + q.aboutMain(), secondDump
+	return model.Inconclusive, "Nothing looks stuck, but the evidence has no ages and cannot show progress." + q.whatItDoes(), secondDump
 }
 
 // crash describes the crash that the evidence ends in, if it does.
@@ -94,10 +94,17 @@ func (q *inquiry) spinner() *goroutine {
 	return nil
 }
 
-// aboutMain says where main is, since a program that polls for ever is not blocked.
-func (q *inquiry) aboutMain() string {
-	main := q.process.Goroutine(evidence.MainGoroutine)
+// whatItDoes describes a program that is not stuck. It names main's place, since one that polls for ever is not blocked.
+func (q *inquiry) whatItDoes() string {
+	main, queued := q.process.Goroutine(evidence.MainGoroutine), 0
+	for _, g := range q.program {
+		if g.Wait.OnLock() && q.timed && !q.excused(g) {
+			queued++
+		}
+	}
 	switch {
+	case queued > 1:
+		return fmt.Sprintf(" %s queue for a lock that changes hands: slow, perhaps, but not stuck.", words.Count(queued, "goroutine"))
 	case q.serving:
 		return " The process is listening for requests."
 	case main == nil || !slices.Contains(q.program, main):
@@ -121,7 +128,7 @@ func (q *inquiry) unchecked() (facts []model.Fact) {
 		lacks(true, "Holders from source", "the source of "+words.List(q.locks.unsourced, 3)+" was not found. With --source DIR, the report shows which lines hold each lock.")
 	}
 	lacks(len(q.process.Goroutines) > 0 && !q.timed, "Stuck or only slow", "that needs ages in the dump, a second dump, or a trace.")
-	lacks(len(q.process.Snapshots) < leakSnapshots, "Growing goroutine groups", fmt.Sprintf("that needs %d snapshots.", leakSnapshots))
+	lacks(len(q.process.Snapshots) < 2, "Growing goroutine groups", fmt.Sprintf("that needs two snapshots, and %d to be sure.", leakSnapshots))
 	lacks(q.Trace == nil, "Timer delay, GC pauses and P hand-offs", "they need an execution trace.")
 	lacks(q.Proc == nil && (q.Calls == nil || q.Calls.Method == ""), "The kernel's side of each wait", "that needs hangreport run, or an strace log beside a trace.")
 	return facts

@@ -56,7 +56,15 @@ func (x *Index) Wanted(stack *evidence.Stack) (want Want, ok bool) {
 
 func (p *pkg) takenAt(s *site) (Lock, bool) {
 	parts := nameParts(s.callee)
-	for _, call := range p.index.callsAt(s) {
+	calls := p.index.callsAt(s)
+	if p.index.leaving(s) {
+		inspect(bodyOf(s.function), func(n ast.Node) {
+			if deferred, ok := n.(*ast.DeferStmt); ok {
+				calls = append(calls, deferred.Call)
+			}
+		})
+	}
+	for _, call := range calls {
 		if calledName(call) != parts[len(parts)-1] {
 			continue
 		}

@@ -32,12 +32,14 @@ type Index struct {
 	// byBase lists the roots' files, once a path's own ending has failed to find one.
 	byBase map[string][]string
 
-	sync     *types.Package
-	fset     *token.FileSet
-	parsed   map[string]*file
-	found    map[string]*file // by the path in the evidence; nil where there is none
-	packages map[string]*pkg
-	stacks   map[*evidence.Stack][]*site
+	sync      *types.Package
+	fset      *token.FileSet
+	parsed    map[string]*file
+	found     map[string]*file // by the path in the evidence; nil where there is none
+	packages  map[string]*pkg
+	stacks    map[*evidence.Stack][]*site
+	waits     map[*site]Wait
+	callsDone map[ast.Node]bool
 }
 
 type file struct {
@@ -58,6 +60,7 @@ func NewIndex(roots []string) *Index {
 	return &Index{
 		roots: roots, fset: token.NewFileSet(),
 		parsed: map[string]*file{}, found: map[string]*file{}, packages: map[string]*pkg{}, stacks: map[*evidence.Stack][]*site{},
+		waits: map[*site]Wait{}, callsDone: map[ast.Node]bool{},
 	}
 }
 

@@ -75,6 +75,13 @@ func (x *Index) WaitAt(stack *evidence.Stack) Wait {
 		return Wait{}
 	}
 	s := x.sites(stack)[frame]
+	if !x.waits[s].Known {
+		x.waits[s] = x.readWait(s)
+	}
+	return x.waits[s]
+}
+
+func (x *Index) readWait(s *site) Wait {
 	w := Wait{Known: true}
 	inspect(bodyOf(s.function), func(n ast.Node) {
 		switch loop := n.(type) {
@@ -120,7 +127,10 @@ func (x *Index) CallsDone(stack *evidence.Stack) (calls, known bool) {
 			known = known && stack.Frames[i].Origin == evidence.Library
 			continue
 		}
-		calls = calls || callsDone(bodyOf(s.function))
+		if _, looked := x.callsDone[s.function]; !looked {
+			x.callsDone[s.function] = callsDone(bodyOf(s.function))
+		}
+		calls = calls || x.callsDone[s.function]
 	}
 	return calls, calls || known
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"syscall"
 )
 
@@ -69,7 +70,36 @@ func openSpool(path string) {
 	must(os.Open(path))
 }
 
+// tunnel is a proxy's handler for a connection on which neither side has anything to say.
+func tunnel(w http.ResponseWriter, peer string) {
+	client, _, err := http.NewResponseController(w).Hijack()
+	backend := must(net.Dial("tcp", must(peer, err)))
+	var both sync.WaitGroup
+	both.Go(func() { io.Copy(client, backend) })
+	both.Go(func() { io.Copy(backend, client) })
+	both.Wait()
+}
+
+func follow(ctx context.Context) {
+	var done sync.WaitGroup
+	done.Add(1)
+	go func() {
+		defer done.Done()
+		watch(ctx, make(chan string))
+	}()
+	done.Wait()
+}
+
 func init() {
+	patterns["streams"] = func() {
+		peer, feed := silentPeer(), &workQueue{}
+		feed.ready = sync.NewCond(&feed.mu)
+		requests(3, "/", func(w http.ResponseWriter, _ *http.Request) { tunnel(w, peer) })
+		requests(3, "/", func(_ http.ResponseWriter, r *http.Request) { watch(r.Context(), make(chan string)) })
+		requests(3, "/", func(_ http.ResponseWriter, r *http.Request) { follow(r.Context()) })
+		requests(3, "/", func(http.ResponseWriter, *http.Request) { feed.work() })
+		serveUntilSignal()
+	}
 	patterns["silent-peer"] = func() {
 		peer := silentPeer()
 		requests(5, "/", func(http.ResponseWriter, *http.Request) { fetchPrice(peer) })
