@@ -116,7 +116,7 @@ func (r *recording) launch(command guard.Command) error {
 
 func (r *recording) manifest(env []string) bundle.Manifest {
 	m := bundle.Manifest{
-		Command:    append([]string{r.opts.Target}, r.opts.Args...),
+		Command:    append([]string{r.program.Name}, r.opts.Args...),
 		Started:    time.Now(),
 		GoVersion:  r.program.GoVersion,
 		Host:       proc.Host(),

@@ -142,6 +142,26 @@ func TestLogAlone(t *testing.T) {
 	wantText(t, written(t, r, report.Text), "flock on /var/lock/shop", "strace -f -ttt")
 }
 
+func TestLogOfAttachingToAStuckThread(t *testing.T) {
+	t.Parallel()
+	for _, ending := range []string{"", "^Cstrace: Process 7 detached\n <detached ...>\n"} {
+		r := fromText(t, "$ strace -p 7\nstrace: Process 7 attached\nfutex(0x558478, FUTEX_WAIT_PRIVATE, 0, NULL"+ending)
+		if r.Syscalls.Total != 1 || len(r.Findings) > 0 || r.Syscalls.Better == "" {
+			t.Errorf("futex is blamed, or not counted:\n%s", written(t, r, report.Text))
+		}
+	}
+}
+
+// Two replicas have the same goroutines, but since Go 1.26 not the same addresses.
+func TestReplicasAreOtherProcesses(t *testing.T) {
+	t.Parallel()
+	plain := form(t, "plain.txt")
+	r := fromText(t, plain+strings.ReplaceAll(plain, "0x3b4f", "0x1c2e"))
+	if r.Snapshots[0].Process == r.Snapshots[1].Process || len(r.Findings) != 2 {
+		t.Errorf("%+v\n%s", r.Snapshots, written(t, r, report.Text))
+	}
+}
+
 func TestSchedtraceAlone(t *testing.T) {
 	t.Parallel()
 	line := "app | SCHED %dms: gomaxprocs=2 idleprocs=0 threads=5 spinningthreads=0 idlethreads=1 runqueue=40 [3 4]\n"

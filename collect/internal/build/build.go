@@ -3,6 +3,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"debug/buildinfo"
 	"encoding/json"
@@ -31,7 +32,9 @@ type Request struct {
 
 // A Program is ready to run.
 type Program struct {
-	Path      string
+	Path string
+	// Name is the import path of a package, or else the target as it was given.
+	Name      string
 	GoVersion string // empty if it is not a Go program
 	// Shim is empty if there is none, and NoShim then says why.
 	Shim   shim.Variant
@@ -47,6 +50,7 @@ func Build(ctx context.Context, req Request) (Program, error) {
 	if err != nil {
 		return Program{}, err
 	}
+	program.Name = cmp.Or(program.Name, req.Target)
 	executable, err := os.Open(program.Path)
 	if err != nil {
 		return program, nil // it may still be allowed to run
@@ -101,6 +105,9 @@ func prebuilt(file string) (Program, error) {
 func compile(ctx context.Context, req Request, tool *toolchain, pkg mainPackage) (Program, error) {
 	binDir := filepath.Join(req.Scratch, "bin")
 	program := Program{Path: filepath.Join(binDir, executableName(pkg))}
+	if !pkg.isFile() && !strings.Contains(req.Target, "@") {
+		program.Name = pkg.ImportPath
+	}
 	var shimErr error
 	if req.Shim {
 		if shimErr = tool.buildWithShim(ctx, req.Scratch, pkg, shim.Full, program.Path); shimErr == nil {

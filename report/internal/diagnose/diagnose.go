@@ -41,8 +41,10 @@ type Settings struct {
 
 // A Diagnosis is the findings, most important first, and what they add up to.
 type Diagnosis struct {
-	Verdict   model.Verdict
-	Findings  []model.Finding
+	Verdict  model.Verdict
+	Findings []model.Finding
+	// Omitted counts the lesser suspects that were left out.
+	Omitted   int
 	Unchecked []model.Fact
 	// Process is the one that the verdict is about.
 	Process *correlate.Process
@@ -80,6 +82,7 @@ func Diagnose(e *correlate.Evidence, settings Settings) *Diagnosis {
 		}
 	}
 	slices.SortStableFunc(drafts, byImportance)
+	all := len(drafts)
 	if first := slices.IndexFunc(drafts, func(d *draft) bool { return d.Confidence == model.Possible }); first >= 0 {
 		drafts = drafts[:min(len(drafts), first+maxSuspects)]
 	}
@@ -87,7 +90,7 @@ func Diagnose(e *correlate.Evidence, settings Settings) *Diagnosis {
 		subject = drafts[0].inquiry
 	}
 
-	d := &Diagnosis{Process: subject.process, Unchecked: subject.unchecked(), roles: map[*goroutine]model.Role{}}
+	d := &Diagnosis{Process: subject.process, Omitted: all - len(drafts), Unchecked: subject.unchecked(), roles: map[*goroutine]model.Role{}}
 	for _, found := range slices.Backward(drafts) {
 		found.assignRoles(d.roles)
 	}

@@ -163,6 +163,10 @@ func (d *draft) finish() model.Finding {
 			f.Next = secondDump
 		}
 	}
+	f.Unknown = cmp.Or(f.Unknown, "what led up to it: the evidence shows only where it ended.")
+	if f.Next == "" {
+		f.Next = "check the fix with: hangreport run --timeout 10s --fail-on " + map[bool]string{true: "hung", false: "degraded"}[d.stalls] + " PACKAGE"
+	}
 	if len(d.graph.Nodes) > 1 {
 		f.Graph = &model.Diagram{Title: "Who waits for what", Graph: &d.graph}
 	}

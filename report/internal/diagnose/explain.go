@@ -219,6 +219,7 @@ func (d *draft) explainFarSide(g *goroutine) {
 		d.step(model.SeenByKernel, fmt.Sprintf("whose %s %s in %s", far.end, verb, far.processes()))
 		d.link(far.end+" in", model.SeenByKernel, model.Node{Name: far.processes()})
 		d.Unknown = fmt.Sprintf("what %s was doing.", far.processes())
+		d.Next = fmt.Sprintf("if it is still there, look at it: ps -o pid,stat,wchan,args -p %d", far.others[0].PID)
 	case g.Kernel.Descriptor != nil && g.Kernel.Descriptor.Socket != nil && g.Kernel.Descriptor.Socket.Unsent > 0:
 		d.step(model.SeenByKernel, words.Count(int64(g.Kernel.Descriptor.Socket.Unsent), "byte")+" that the peer has not taken")
 	}

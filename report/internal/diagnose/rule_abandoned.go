@@ -93,6 +93,8 @@ func (q *inquiry) abandonment(w *lockWait) *abandonment {
 	return a
 }
 
+const unknownHolderFix = "look for slow work under this lock, and for a path that does not unlock it."
+
 func (d *draft) tellNoHolder(waiters []*goroutine, u *queue, a *abandonment) {
 	q, last := d.inquiry, d.inquiry.process.Last()
 	subject := fmt.Sprintf("%s for %s", does(waiters, "waits", "wait"), lockName(u))
@@ -103,7 +105,7 @@ func (d *draft) tellNoHolder(waiters []*goroutine, u *queue, a *abandonment) {
 		d.step(model.FromSource, "which no goroutine holds")
 	case last != nil && last.Cut:
 		d.Summary = subject + ", whose holder may be in the part of the dump that is missing."
-		d.Fix, d.Unknown, d.Next = "", "who holds the lock.", "get the whole dump"
+		d.Fix, d.Unknown, d.Next = unknownHolderFix, "who holds the lock.", "get the whole dump"
 		return
 	case u.holder == nil && last != nil && !last.Aggregated && !u.first().hasSource && objectOf(u.first()) != 0 || q.deadlocked && size(q.program) == size(waiters):
 		// Nobody else is inside the object, which is as near as addresses get.
@@ -113,7 +115,7 @@ func (d *draft) tellNoHolder(waiters []*goroutine, u *queue, a *abandonment) {
 		return
 	default:
 		d.Summary = subject + ", and the evidence does not show who holds it."
-		d.Fix, d.Unknown, d.Next = "", "who holds the lock, or whether anyone does.", q.addSource()
+		d.Fix, d.Unknown, d.Next = unknownHolderFix, "who holds the lock, or whether anyone does.", q.addSource()
 		return
 	}
 	switch {

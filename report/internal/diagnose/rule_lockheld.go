@@ -32,7 +32,7 @@ func lockHeld(q *inquiry) []*draft {
 			d.tellHolder(u, false)
 			d.markSite(holder, "and is "+q.doing(holder))
 			d.explainWait(holder, "which is")
-			d.Fix, d.Next = holderFix(holder), cmp.Or(q.addSource(), q.moreEvidence())
+			d.Fix, d.Next = holderFix(holder), cmp.Or(d.Next, q.addSource(), q.moreEvidence())
 			switch {
 			case slow:
 				d.Summary, d.Unknown = d.Summary+" The lock changes hands, so it is slow and not stuck.", "whether the queue drains."

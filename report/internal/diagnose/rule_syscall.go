@@ -35,7 +35,7 @@ func syscallBlock(q *inquiry) (found []*draft) {
 			sure = q.matters(group) || !q.serving
 		}
 		d := q.stall(model.SyscallBlock, sure, weightRoot, group)
-		d.Fix, d.Next = syscallFix(call, far), q.moreEvidence()
+		d.Fix, d.Next = syscallFix(call, far), cmp.Or(d.Next, q.moreEvidence())
 		if far.onlyOwn() && far.end != "lock" {
 			d.Unknown = "which goroutine was meant to use the pipe's " + far.end + "."
 		}

@@ -28,6 +28,8 @@ func threadGrowth(q *inquiry) []*draft {
 	switch {
 	case exhausted:
 		confidence = model.Certain
+	case q.Calls != nil && (size(holders) < spareThreads/2 || q.age(holders[0]) == fresh):
+		return nil // strace makes every call slow enough to need a thread
 	case peak >= procs+spareThreads:
 	case peak == 0 && size(holders) >= 2*spareThreads:
 		confidence = model.Possible

@@ -199,7 +199,7 @@ func (p *parser) continueBroken(text string) {
 	case p.broken != nil && ok:
 		p.end(p.broken, result)
 		p.broken = nil
-	case p.broken != nil && strings.HasSuffix(text, unfinishedMark):
+	case p.broken != nil && (strings.HasSuffix(text, unfinishedMark) || strings.HasSuffix(text, detachedMark)):
 		p.broken = nil
 	case text == "":
 		p.facts.Blank++

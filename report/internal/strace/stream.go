@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"io"
 	"iter"
+	"regexp"
 	"strings"
 
 	"github.com/hangreport/hangreport/internal/words"
@@ -14,11 +15,17 @@ import (
 // Recognise reports whether a line is unmistakably one of strace's.
 func Recognise(text string) bool {
 	l := parseLine(text)
-	if l.kind != started {
+	switch {
+	case l.kind != started:
 		return l.kind == resumed
+	case l.certain:
+		return familiar(l.name) || (l.thread != 0 || l.clock != NoClock) && hasEnding(l.rest) || strings.HasSuffix(l.rest, unfinishedMark)
 	}
-	return strings.HasSuffix(l.rest, unfinishedMark) || l.certain && (familiar(l.name) || l.thread != 0 && hasEnding(l.rest))
+	// This is all that strace -p shows of a thread that is stuck already.
+	return familiar(l.name) && strings.HasPrefix(text, l.name) && openArguments.MatchString(l.rest)
 }
+
+var openArguments = regexp.MustCompile(`^(-?\d+|0x[0-9a-f]+|AT_FDCWD|P_[A-Z]+|<\.\.\. resuming)[,< ]`)
 
 // InItsOwnFile reports whether a line has the form that -f gives with -o, so that
 // the program's output is not mixed in.

@@ -45,8 +45,10 @@ func Build(e *correlate.Evidence, d *diagnose.Diagnosis) *model.Report {
 	r.Inputs = capped(b, "inputs", b.inputs())
 	r.Cost = capped(b, "cost", b.cost())
 	r.Warnings = capped(b, "warnings", b.warnings())
-	if e.Warnings.Dropped > 0 {
-		r.Omitted["warnings"] += e.Warnings.Dropped
+	for list, n := range map[string]int{"warnings": e.Warnings.Dropped, "findings": d.Omitted} {
+		if n > 0 {
+			r.Omitted[list] += n
+		}
 	}
 	r.Threads, r.GoroutineCounts = b.series()
 	r.Syscalls, r.Read = b.syscalls(), b.read()
