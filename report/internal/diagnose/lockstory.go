@@ -62,11 +62,11 @@ func (d *draft) tellHolder(u *queue, closes bool) {
 	text := verb + " " + who(h.g)
 	switch frame := h.g.Stack.Frames[h.hold.Frame]; {
 	case h.pending:
+	case h.hold.At.Known() && frame.Origin == evidence.Library:
+		text += ", locked in " + frame.Short()
 	case h.hold.At.Known():
 		text += fmt.Sprintf(", locked at %s:%d", h.hold.At.File(), h.hold.At.Line)
-		if frame.Origin != evidence.Library {
-			d.mark(h.hold.At, who(h.g)+" took "+lockName(u)+" here")
-		}
+		d.mark(h.hold.At, who(h.g)+" took "+lockName(u)+" here")
 	case h.basis == model.FromStacks:
 		text += ", which is past that lock in " + frame.Short()
 	default:
