@@ -25,6 +25,7 @@ const (
 	TimerDelay     Kind = "timer-delay"
 	CPUStarvation  Kind = "cpu-starvation"
 	GCPause        Kind = "gc-pause"
+	ProcessStopped Kind = "process-stopped"
 )
 
 // Stalls reports whether the kind means no progress, rather than progress with a problem.
@@ -56,6 +57,8 @@ type Finding struct {
 	Count int `json:"count"`
 	// Process is as in Snapshot, and 0 if no snapshot shows it.
 	Process int `json:"process,omitempty"`
+	// Package is the one whose tests were running, under hangreport test.
+	Package string `json:"package,omitempty"`
 	// Test names the test that is stuck.
 	Test string `json:"test,omitempty"`
 	// AtLeast is a lower bound on how long it has lasted, or 0.
@@ -95,6 +98,8 @@ const (
 	SeenByKernel    Basis = "seen by the kernel"
 	SeenByRuntime   Basis = "seen by the runtime"
 	SeenByProbe     Basis = "seen by the probe"
+	SeenInMemory    Basis = "seen in memory"
+	FromMemory      Basis = "inferred from memory"
 	FromSource      Basis = "inferred from source"
 	FromAddresses   Basis = "inferred from addresses"
 	FromAncestry    Basis = "inferred from creation"
