@@ -34,6 +34,8 @@ type RunOptions struct {
 	Collectors []bundle.CollectorName
 	// StraceAll traces every system call, not only those that can block.
 	StraceAll bool
+	// Builds, if not nil, spares building a target again for each run.
+	Builds *BuildCache
 
 	// Stdin, Stdout and Stderr are the program's. Each may be nil.
 	Stdin          *os.File
@@ -65,7 +67,7 @@ func Run(ctx context.Context, dir string, opts RunOptions) error {
 
 	opts.Env = append(os.Environ(), opts.Env...)
 	opts.tell("preparing the program")
-	program, err := build.Build(ctx, build.Request{
+	program, err := opts.Builds.build(ctx, build.Request{
 		Target: opts.Target, Dir: opts.Dir, Env: opts.Env, Scratch: tmp.Path,
 		Shim: opts.wants(bundle.Profiles) || opts.wants(bundle.Trace),
 	})
