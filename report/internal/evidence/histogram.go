@@ -39,9 +39,23 @@ func (h *Histogram) Quantile(q float64) time.Duration {
 	}
 	for i, n := range h.buckets {
 		if rank -= n; rank <= 0 {
-			shift := max(i>>subBucketBits-1, 0)
-			return min(time.Duration(i-shift<<subBucketBits)<<shift+1<<shift/2, h.Max)
+			return h.middle(i)
 		}
 	}
 	return h.Max
+}
+
+// Below counts the durations under a limit. Those within 1.6% of it may fall on either side.
+func (h *Histogram) Below(limit time.Duration) (count int64) {
+	for i, n := range h.buckets {
+		if h.middle(i) < limit {
+			count += n
+		}
+	}
+	return count
+}
+
+func (h *Histogram) middle(bucket int) time.Duration {
+	shift := max(bucket>>subBucketBits-1, 0)
+	return min(time.Duration(bucket-shift<<subBucketBits)<<shift+1<<shift/2, h.Max)
 }

@@ -229,8 +229,22 @@ type Trace struct {
 	HandOffDelay Histogram
 	// GCPauses, ObserverPauses and OtherPauses are the times that the world stopped.
 	GCPauses, ObserverPauses, OtherPauses Histogram
+	// Decisions counts what the scheduler did with the program's goroutines.
+	Decisions Decisions
 	// Assisting is the time that the program's goroutines were made to help the collector.
 	Assisting time.Duration
+}
+
+// Decisions counts events that the states of goroutines do not tell apart.
+type Decisions struct {
+	// Preempted turns were ended by the runtime, and Yielded ones by runtime.Gosched.
+	Preempted, Yielded int64
+	// StartedElsewhere counts goroutines that first ran on another P than their creator's.
+	StartedElsewhere int64
+	// Retaken counts the Ps that another thread took from a call, and GivenUp those that the caller's own let go.
+	Retaken, GivenUp int64
+	// ChangedThread counts calls that ended on another thread than they began on.
+	ChangedThread int64
 }
 
 // Duration returns the time that the trace covers.

@@ -84,7 +84,7 @@ func (f *folder) add(e *trace.Event) {
 		case trace.ResourceGoroutine:
 			f.goroutineMoved(e, &transition, now)
 		case trace.ResourceProc:
-			f.procMoved(&transition, now)
+			f.procMoved(&transition, threadOf(e), now)
 		}
 	case trace.EventRangeBegin, trace.EventRangeEnd:
 		f.rangeEdge(e, now)
@@ -131,7 +131,7 @@ func (p *place) waitFor(reason string) evidence.Wait {
 	return p.wait
 }
 
-func (f *folder) procMoved(transition *trace.StateTransition, now evidence.Instant) {
+func (f *folder) procMoved(transition *trace.StateTransition, by evidence.ThreadID, now evidence.Instant) {
 	id := transition.Resource.Proc()
 	from, to := transition.Proc()
 	state := evidence.Idle
@@ -151,6 +151,7 @@ func (f *folder) procMoved(transition *trace.StateTransition, now evidence.Insta
 			call.HandedOff = now
 			if call.Owner == evidence.Program {
 				f.trace.HandOffDelay.Add(now.Sub(call.Start))
+				f.countHandOff(call, by)
 			}
 		}
 		f.moveProc(p, state, nil, now)

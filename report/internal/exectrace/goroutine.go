@@ -31,6 +31,8 @@ type goroutine struct {
 	// due is when the sleep that it announced should end.
 	due            evidence.Instant
 	assistingSince evidence.Instant
+	// bornOn is the P of its creator, while it has not run yet.
+	bornOn *proc
 }
 
 var states = [...]evidence.State{
@@ -108,6 +110,7 @@ func (f *folder) leave(g *goroutine, e *trace.Event, transition *trace.StateTran
 	span.End = now
 	spent := now.Sub(span.Start)
 	g.AddEdge(evidence.Edge{From: span.State, To: to, Count: 1, Time: spent})
+	f.countDecision(g, e, transition)
 	switch span.State {
 	case evidence.Created:
 		return

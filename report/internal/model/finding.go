@@ -1,6 +1,11 @@
 package model
 
-import "github.com/hangreport/hangreport/report/internal/evidence"
+import (
+	"cmp"
+	"net/url"
+
+	"github.com/hangreport/hangreport/report/internal/evidence"
+)
 
 // A Kind is the kind of cause that a finding names.
 type Kind string
@@ -31,6 +36,12 @@ const (
 // Stalls reports whether the kind means no progress, rather than progress with a problem.
 func (k Kind) Stalls() bool {
 	return k != GoroutineLeak && k != ThreadGrowth && k != TimerDelay && k != CPUStarvation && k != GCPause
+}
+
+// HandbookPage returns the address of the page that shows the kind in a small program.
+func (k Kind) HandbookPage() string {
+	scenario := cmp.Or(map[Kind]string{ChannelStuck: "channel-deadlock", GCPause: "stop-the-world"}[k], string(k))
+	return "https://github.com/hangreport/hangreport/blob/main/docs/handbook/" + url.PathEscape(scenario) + ".md"
 }
 
 // A Confidence is how sure a finding is.
@@ -72,6 +83,8 @@ type Finding struct {
 	Next    string    `json:"next"`
 	Stack   []Frame   `json:"stack"`
 	Source  []Excerpt `json:"source"`
+	// Handbook is the address of the handbook's page for the kind.
+	Handbook string `json:"handbook"`
 	// Graph draws who waits for whom.
 	Graph *Diagram `json:"graph,omitempty"`
 }

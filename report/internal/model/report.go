@@ -32,6 +32,8 @@ type Report struct {
 	KernelWaits []KernelWait   `json:"kernel_waits"`
 	Groups      []Group        `json:"groups"`
 	Latencies   []Distribution `json:"latencies"`
+	// TimerLateness is the histogram of the sleeps that the program logged.
+	TimerLateness []Bucket `json:"timer_lateness"`
 	// Threads and GoroutineCounts are series, from the start of the recording.
 	Threads         []Point      `json:"threads"`
 	GoroutineCounts []Point      `json:"goroutine_counts"`

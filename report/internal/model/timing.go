@@ -108,6 +108,12 @@ type Distribution struct {
 	Max     Seconds `json:"max_seconds"`
 }
 
+// A Bucket is one bar of a histogram. It reaches up to the next one's From.
+type Bucket struct {
+	From  Seconds `json:"from_seconds"`
+	Count int64   `json:"count"`
+}
+
 // A Point is a count at a time.
 type Point struct {
 	At Seconds `json:"at_seconds"`

@@ -27,6 +27,7 @@ func Build(e *correlate.Evidence, d *diagnose.Diagnosis) *model.Report {
 	b := &builder{e, d, r}
 	for i := range d.Findings {
 		f := &d.Findings[i]
+		f.Handbook = f.Kind.HandbookPage()
 		f.Goroutines = capped(b, fmt.Sprintf("findings.%d.goroutines", i), f.Goroutines)
 		f.Victims = capped(b, fmt.Sprintf("findings.%d.victims", i), f.Victims)
 	}
@@ -37,6 +38,7 @@ func Build(e *correlate.Evidence, d *diagnose.Diagnosis) *model.Report {
 	r.KernelWaits = capped(b, "kernel_waits", b.kernelWaits())
 	r.Groups = capped(b, "groups", b.groups())
 	r.Latencies = capped(b, "latencies", b.latencies())
+	r.TimerLateness = capped(b, "timer_lateness", b.timerLateness())
 	r.Scheduler = capped(b, "scheduler", b.scheduler())
 	r.Contention = capped(b, "contention", b.contention())
 	r.Diagrams = capped(b, "diagrams", b.diagrams())
@@ -53,6 +55,7 @@ func Build(e *correlate.Evidence, d *diagnose.Diagnosis) *model.Report {
 	r.Threads, r.GoroutineCounts = b.series()
 	r.Syscalls, r.Read = b.syscalls(), b.read()
 	b.metrics()
+	b.schedulerMetrics()
 	return r
 }
 

@@ -76,6 +76,25 @@ func (b *builder) latencies() []model.Distribution {
 	return rows
 }
 
+// latenessBounds double around a millisecond, the step of the poller's time-out.
+var latenessBounds = []time.Duration{
+	0, time.Millisecond / 4, time.Millisecond / 2, time.Millisecond, 2 * time.Millisecond,
+	4 * time.Millisecond, 8 * time.Millisecond, 16 * time.Millisecond, 32 * time.Millisecond,
+}
+
+func (b *builder) timerLateness() []model.Bucket {
+	if b.Trace == nil || b.Trace.SleepLateness.Count == 0 {
+		return nil
+	}
+	h := &b.Trace.SleepLateness
+	buckets, upTo := make([]model.Bucket, len(latenessBounds)), h.Count
+	for i, from := range slices.Backward(latenessBounds) {
+		below := h.Below(from)
+		buckets[i], upTo = model.Bucket{From: model.In(from), Count: upTo - below}, below
+	}
+	return buckets
+}
+
 func (b *builder) series() (threads, goroutines []model.Point) {
 	threads, goroutines = []model.Point{}, []model.Point{}
 	if b.Proc != nil {
