@@ -56,7 +56,7 @@ func TestInputStaysText(t *testing.T) {
 				t.Errorf("%s as %s has a control character", name, format)
 			}
 		}
-		if page := written(t, r, report.HTML); strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Contains(page, "<a ") || strings.Contains(page, "raw HTML omitted") {
+		if page := strings.ReplaceAll(written(t, r, report.HTML), `<a href="https://github.com/hangreport/hangreport/blob/main/docs/handbook/`, ""); strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Contains(page, "<a ") || strings.Contains(page, "raw HTML omitted") {
 			t.Errorf("%s: input became markup", name)
 		}
 		if lines := strings.Count(written(t, r, report.Text), "\n"); lines > 25 {

@@ -2,12 +2,12 @@ package report
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/hangreport/hangreport/internal/files"
 	"github.com/hangreport/hangreport/report/internal/render"
 )
 
@@ -24,51 +24,72 @@ const (
 	JSON Format = "json"
 )
 
-// Write writes a report in one format.
-func Write(w io.Writer, r *Report, format Format) error {
-	switch format {
-	case Text:
-		return render.Text(w, r)
-	case Markdown:
-		return render.Markdown(w, r)
-	case HTML:
-		return render.HTML(w, r)
-	case JSON:
-		return render.JSON(w, r)
-	}
-	return fmt.Errorf("unknown format %q", format)
-}
+// Write writes a report in one format, with the built-in templates.
+func Write(w io.Writer, r *Report, format Format) error { return Templates{}.Write(w, r, format) }
 
 // WriteFiles writes report.md, report.html and report.json in dir, which it
 // creates if need be. Each replaces an older one only once it is whole.
-func WriteFiles(dir string, r *Report) error {
+func WriteFiles(dir string, r *Report) error { return Templates{}.WriteFiles(dir, r) }
+
+// Templates shapes the Markdown and the HTML. The zero value is the built-in set.
+type Templates struct{ own *render.Templates }
+
+// LoadTemplates lays the templates in a folder over the built-in ones, as docs/handbook-builds.md describes.
+func LoadTemplates(dir string) (Templates, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return Templates{}, fmt.Errorf("%s is not a folder", dir)
+	}
+	own, err := render.Load(os.DirFS(dir))
+	if err != nil {
+		return Templates{}, err
+	}
+	return Templates{own}, nil
+}
+
+// Write is the package's Write, with these templates.
+func (t Templates) Write(w io.Writer, r *Report, format Format) error {
+	switch format {
+	case Text:
+		return render.Text(w, r)
+	case JSON:
+		return render.JSON(w, r)
+	}
+	return t.WritePage(w, render.ReportPage(r), format)
+}
+
+// WriteFiles is the package's WriteFiles, with these templates.
+func (t Templates) WriteFiles(dir string, r *Report) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
 	for _, format := range []Format{JSON, Markdown, HTML} {
 		var page bytes.Buffer
-		if err := Write(&page, r, format); err != nil {
+		if err := t.Write(&page, r, format); err != nil {
 			return err
 		}
-		if err := replace(filepath.Join(dir, "report."+string(format)), page.Bytes()); err != nil {
+		if err := files.Replace(filepath.Join(dir, "report."+string(format)), page.Bytes(), 0o600); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func replace(path string, data []byte) error {
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
-	if err != nil {
-		return err
+// A Page is a template with what it shows: a document that is made of reports, or of parts of them.
+type Page = render.Page
+
+// WritePage writes a page as Markdown or HTML. It writes nothing if the template fails.
+func (t Templates) WritePage(w io.Writer, p Page, format Format) (err error) {
+	set := t.own
+	if set == nil {
+		if set, err = render.BuiltIn(); err != nil {
+			return err
+		}
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+	switch format {
+	case Markdown:
+		return set.Markdown(w, p)
+	case HTML:
+		return set.HTML(w, p)
 	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-		return fmt.Errorf("writing %s: %w", path, err)
-	}
-	return nil
+	return fmt.Errorf("unknown format %q", format)
 }

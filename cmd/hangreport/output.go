@@ -20,6 +20,24 @@ type output struct {
 	format report.Format
 	dir    string
 	failOn report.Status
+	// templates shapes every page that the command writes.
+	templates report.Templates
+}
+
+// templateFolder is the value of --templates. It is parsed with the flags, so that a mistake costs no recording.
+type templateFolder struct{ templates *report.Templates }
+
+func (templateFolder) String() string { return "" }
+
+func (templateFolder) Type() string { return "folder" }
+
+func (f templateFolder) Set(dir string) (err error) {
+	*f.templates, err = report.LoadTemplates(dir)
+	return err
+}
+
+func (f templateFolder) register(command *cobra.Command) {
+	command.Flags().Var(f, "templates", "a folder of templates that replace the built-in ones")
 }
 
 func newOutput(c console, command *cobra.Command) *output {
@@ -28,6 +46,7 @@ func newOutput(c console, command *cobra.Command) *output {
 	flags.Var(choice[report.Format]{&o.format, []report.Format{report.Text, report.Markdown, report.HTML, report.JSON}}, "format", "what goes to standard output")
 	flags.StringVarP(&o.dir, "output", "o", "", "the `folder` for report.md, report.html, report.json and any bundle")
 	flags.Var(choice[report.Status]{&o.failOn, []report.Status{report.Hung, report.Degraded}}, "fail-on", "exit with status 3 on this verdict or a worse one")
+	templateFolder{&o.templates}.register(command)
 	return o
 }
 
@@ -62,7 +81,7 @@ func (o *output) targetStdout() io.Writer {
 // deliver writes one report and applies --fail-on.
 func (o *output) deliver(r *report.Report) error {
 	// What is on the screen is not lost if the disk is full.
-	if err := report.Write(o.stdout, r, o.format); err != nil {
+	if err := o.templates.Write(o.stdout, r, o.format); err != nil {
 		return err
 	}
 	if err := o.save(o.dir, r); err != nil {
@@ -75,7 +94,7 @@ func (o *output) save(dir string, r *report.Report) error {
 	if dir == "" {
 		return nil
 	}
-	if err := report.WriteFiles(dir, r); err != nil {
+	if err := o.templates.WriteFiles(dir, r); err != nil {
 		return err
 	}
 	where := o.stderr

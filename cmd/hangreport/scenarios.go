@@ -149,7 +149,7 @@ func (r *scenarioRunner) run(ctx context.Context, s *scenario.Scenario, dir stri
 	if err := linkFolder(described.Bundle, filepath.Join(dir, "bundle")); err != nil {
 		return err
 	}
-	if err := report.Write(r.stdout, described.Report, r.format); err != nil {
+	if err := r.templates.Write(r.stdout, described.Report, r.format); err != nil {
 		return err
 	}
 	if err := r.gate(described.Report); err != nil {

@@ -3,7 +3,6 @@ package render
 import (
 	"fmt"
 	"html"
-	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,11 +14,11 @@ import (
 )
 
 // functions are what templates may call. Every string from the Report must pass
-// through text, code or a function that uses them.
+// through text, code or a function that uses them. Their arguments come as published.
 var functions = template.FuncMap{
-	"text":     func(v reflect.Value) string { return text(v.String()) },
+	"text":     text,
 	"code":     code,
-	"number":   func(v reflect.Value) string { return words.Number(v.Int()) },
+	"number":   words.Number[int64],
 	"count":    words.Count[int],
 	"duration": func(s model.Seconds) string { return words.Duration(s.Duration()) },
 	"atLeast":  atLeast,
@@ -30,12 +29,15 @@ var functions = template.FuncMap{
 	"victims":  victims,
 	"census":   census,
 	"inc":      func(i int) int { return i + 1 },
-	"first":    func(n int, list reflect.Value) reflect.Value { return list.Slice(0, min(n, list.Len())) },
-	"beyond":   func(n int, list reflect.Value) int { return max(list.Len()-n, 0) },
+	"first":    func(n int, list []any) []any { return list[:min(n, len(list))] },
+	"beyond":   func(n int, list []any) int { return max(len(list)-n, 0) },
 	"thin":     thin,
 	"ownedBy":  ownedBy,
 	"short":    shortName,
 	"blocked":  blocked,
+	"inferred": model.Basis.Inferred,
+	"handbook": func(f model.Finding) string { return f.Kind.HandbookPage() },
+	"listing":  listing,
 }
 
 // maxText bounds any one string on a page.
@@ -76,6 +78,19 @@ func fenced(language, body string) string {
 		fence += "`"
 	}
 	return fence + language + "\n" + body + fence
+}
+
+// listing sets a file as a block of code.
+func listing(language, content string) string {
+	var b strings.Builder
+	for line := range strings.SplitSeq(strings.TrimRight(content, "\n"), "\n") {
+		cells := strings.Split(line, "\t")
+		for i := range cells {
+			cells[i] = words.Printable(cells[i])
+		}
+		b.WriteString(strings.Join(cells, "\t") + "\n")
+	}
+	return fenced(language, b.String())
 }
 
 func escapeHTML(s string) string {

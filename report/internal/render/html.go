@@ -20,14 +20,14 @@ import (
 
 	"github.com/hangreport/hangreport/report/internal/diagram"
 	"github.com/hangreport/hangreport/report/internal/model"
-	"github.com/hangreport/hangreport/templates"
 )
 
 // HTML writes one file that needs no network and has no script.
-func HTML(w io.Writer, r *model.Report) error {
-	var source, body bytes.Buffer
+func (t *Templates) HTML(w io.Writer, p Page) error {
+	var body, page bytes.Buffer
 	slots := &slots{}
-	if err := execute(&source, r, slots); err != nil {
+	source, err := t.execute(p, slots)
+	if err != nil {
 		return err
 	}
 	converter := goldmark.New(
@@ -35,25 +35,18 @@ func HTML(w io.Writer, r *model.Report) error {
 		goldmark.WithParserOptions(parser.WithAutoHeadingID()),
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(slots, 1))),
 	)
-	if err := converter.Convert(source.Bytes(), &body); err != nil {
+	if err := converter.Convert([]byte(source), &body); err != nil {
 		return err
 	}
-	style, err := templates.FS.ReadFile("style.css")
-	if err != nil {
+	sum := sha256.Sum256([]byte(t.style))
+	if err := t.frame.Execute(&page, map[string]any{
+		"title": p.Title, "class": p.Class, "body": template.HTML(body.String()),
+		"style": template.CSS(t.style), "style_hash": base64.StdEncoding.EncodeToString(sum[:]),
+	}); err != nil {
 		return err
 	}
-	page, err := template.ParseFS(templates.FS, "page.html.tmpl")
-	if err != nil {
-		return err
-	}
-	style = bytes.ReplaceAll(style, []byte("\r\n"), []byte("\n")) // as a browser does before it hashes
-	sum := sha256.Sum256(style)
-	return page.Execute(w, struct {
-		Title, StyleHash string
-		Status           model.Status
-		Style            template.CSS
-		Body             template.HTML
-	}{headline(r.Verdict), base64.StdEncoding.EncodeToString(sum[:]), r.Verdict.Status, template.CSS(style), template.HTML(body.String())})
+	_, err = page.WriteTo(w)
+	return err
 }
 
 // slots holds the HTML that we make ourselves. The Markdown refers to it by
@@ -95,8 +88,11 @@ func (s *slots) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) {
 			return ast.WalkContinue, nil
 		}
 		block := node.(*ast.FencedCodeBlock)
-		out := "<pre>" + html.EscapeString(string(block.Lines().Value(source))) + "</pre>"
-		if number, ok := strings.CutPrefix(string(block.Language(source)), slotLanguage); ok {
+		language, content := string(block.Language(source)), string(block.Lines().Value(source))
+		out := "<pre>" + html.EscapeString(content) + "</pre>"
+		if language == "go" {
+			out = "<pre>" + highlightGo(content) + "</pre>"
+		} else if number, ok := strings.CutPrefix(language, slotLanguage); ok {
 			if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(s.html) {
 				out = s.html[i]
 			}

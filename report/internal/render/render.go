@@ -8,13 +8,11 @@ import (
 	"io"
 	"regexp"
 	"strings"
-	"text/template"
 	"unicode/utf8"
 
 	"github.com/hangreport/hangreport/internal/words"
 	"github.com/hangreport/hangreport/report/internal/diagram"
 	"github.com/hangreport/hangreport/report/internal/model"
-	"github.com/hangreport/hangreport/templates"
 )
 
 // JSON writes the whole model.
@@ -41,8 +39,31 @@ type dialect interface {
 	unfold() string
 }
 
-// Markdown writes the report for GitHub, GitLab and the like.
-func Markdown(w io.Writer, r *model.Report) error { return execute(w, r, forge{}) }
+// A Page is a template with what it shows.
+type Page struct {
+	// Template names a file, such as "report.md.tmpl", or a block.
+	Template string
+	// Title is that of the HTML page, and Class that of its body.
+	Title, Class string
+	// Data is any value with a JSON form. The template sees that form, and nothing more.
+	Data any
+	// Edit, if set, changes the Markdown before it is written or turned into HTML.
+	Edit func(markdown string) string
+}
+
+// ReportPage returns the page of a report.
+func ReportPage(r *model.Report) Page {
+	return Page{Template: "report.md.tmpl", Title: headline(r.Verdict), Class: string(r.Verdict.Status), Data: r}
+}
+
+// Markdown writes a page for GitHub, GitLab and the like.
+func (t *Templates) Markdown(w io.Writer, p Page) error {
+	page, err := t.execute(p, forge{})
+	if err == nil {
+		_, err = io.WriteString(w, page)
+	}
+	return err
+}
 
 type forge struct{}
 
@@ -68,21 +89,4 @@ func (forge) unfold() string { return "</details>" }
 
 func sourceText(line model.SourceLine) string {
 	return words.Shorten(words.Printable(strings.ReplaceAll(line.Text, "\t", "    ")), 160)
-}
-
-var blankLines = regexp.MustCompile(`\n{3,}`)
-
-func execute(w io.Writer, r *model.Report, d dialect) error {
-	t, err := template.New("report.md.tmpl").Funcs(functions).Funcs(template.FuncMap{
-		"diagram": d.diagram, "excerpt": d.excerpt, "fold": d.fold, "unfold": d.unfold,
-	}).ParseFS(templates.FS, "*.md.tmpl")
-	if err != nil {
-		return err
-	}
-	var page strings.Builder
-	if err := t.Execute(&page, r); err != nil {
-		return err
-	}
-	_, err = io.WriteString(w, strings.TrimSpace(blankLines.ReplaceAllString(page.String(), "\n\n"))+"\n")
-	return err
 }

@@ -1,0 +1,37 @@
+package render
+
+import (
+	"go/scanner"
+	"go/token"
+	"html"
+	"strings"
+)
+
+// highlightGo escapes Go source, and marks its comments, keywords and literals for the style sheet.
+func highlightGo(source string) string {
+	file := token.NewFileSet().AddFile("", -1, len(source))
+	var s scanner.Scanner
+	s.Init(file, []byte(source), nil, scanner.ScanComments)
+	var b strings.Builder
+	done := 0
+	for pos, kind, text := s.Scan(); kind != token.EOF; pos, kind, text = s.Scan() {
+		class, start := classOf(kind), file.Offset(pos)
+		if class != "" && start >= done && strings.HasPrefix(source[start:], text) {
+			b.WriteString(html.EscapeString(source[done:start]) + `<span class="` + class + `">` + html.EscapeString(text) + "</span>")
+			done = start + len(text)
+		}
+	}
+	return b.String() + html.EscapeString(source[done:])
+}
+
+func classOf(kind token.Token) string {
+	switch {
+	case kind == token.COMMENT:
+		return "comment"
+	case kind.IsKeyword():
+		return "keyword"
+	case kind.IsLiteral() && kind != token.IDENT:
+		return "literal"
+	}
+	return ""
+}
