@@ -46,9 +46,11 @@ type RunOptions struct {
 
 func (o RunOptions) wants(name bundle.CollectorName) bool { return slices.Contains(o.Collectors, name) }
 
-func (o RunOptions) tell(message string) {
-	if o.Progress != nil {
-		o.Progress(message)
+func (o RunOptions) tell(message string) { tell(o.Progress, message) }
+
+func tell(progress func(string), message string) {
+	if progress != nil {
+		progress(message)
 	}
 }
 
@@ -56,8 +58,8 @@ func (o RunOptions) tell(message string) {
 // a bundle to the new folder dir. The program and its descendants are gone when
 // it returns. How the program ended is in the bundle, and is no error.
 func Run(ctx context.Context, dir string, opts RunOptions) error {
-	if _, err := os.Lstat(dir); err == nil {
-		return fmt.Errorf("%s exists, and a bundle is never overwritten: choose another folder", dir)
+	if err := requireNew(dir); err != nil {
+		return err
 	}
 	tmp, err := scratch.New()
 	if err != nil {
@@ -79,4 +81,11 @@ func Run(ctx context.Context, dir string, opts RunOptions) error {
 		return err
 	}
 	return r.end(r.watch(ctx))
+}
+
+func requireNew(dir string) error {
+	if _, err := os.Lstat(dir); err == nil {
+		return fmt.Errorf("%s exists, and a bundle is never overwritten: choose another folder", dir)
+	}
+	return nil
 }

@@ -108,29 +108,39 @@ func (r *recording) launch(command guard.Command) error {
 		r.shim = shim.Start(r.store, r.shimPipes[0], r.shimPipes[1])
 	}
 	if r.opts.wants(bundle.Proc) {
-		r.sampler = proc.Start(r.store, pid)
+		r.sampler = proc.Start(r.store, pid, proc.Plan{New: true})
 	}
 	r.store.Update(func(m *bundle.Manifest) { m.PID, m.Started = pid, started })
 	return nil
 }
 
 func (r *recording) manifest(env []string) bundle.Manifest {
-	m := bundle.Manifest{
+	return bundle.Manifest{
 		Command:    append([]string{r.program.Name}, r.opts.Args...),
 		Started:    time.Now(),
 		GoVersion:  r.program.GoVersion,
-		Host:       proc.Host(),
-		RuntimeEnv: map[string]string{},
+		Host:       proc.Host(bundle.ProcessID(os.Getpid())),
+		RuntimeEnv: runtimeEnv(env),
+		Collectors: planned(r.opts.Collectors),
 	}
+}
+
+func runtimeEnv(env []string) map[string]string {
+	kept := map[string]string{}
 	for _, name := range runtimeVariables {
 		if value := lookup(env, name); value != "" {
-			m.RuntimeEnv[name] = value
+			kept[name] = value
 		}
 	}
-	for _, name := range r.opts.Collectors {
-		m.Collectors = append(m.Collectors, bundle.Collector{Name: name, Status: bundle.Complete})
+	return kept
+}
+
+// planned lists collectors as complete, until one notes otherwise.
+func planned(names []bundle.CollectorName) (collectors []bundle.Collector) {
+	for _, name := range names {
+		collectors = append(collectors, bundle.Collector{Name: name, Status: bundle.Complete})
 	}
-	return m
+	return collectors
 }
 
 func (r *recording) closePipes() {

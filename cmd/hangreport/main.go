@@ -58,7 +58,9 @@ func execute(args []string, c console) int {
 	if err == nil {
 		return exitReported
 	}
-	c.tell(err.Error())
+	if err.Error() != "" {
+		c.tell(err.Error())
+	}
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.status
 	}
@@ -78,6 +80,7 @@ func newRoot(c console) *cobra.Command {
 	}
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
+	root.AddCommand(attachCommand(c), testCommand(c))
 	root.AddCommand(demoCommand(c), reportCommand(c), runCommand(c), scenariosCommand(c))
 	return root
 }

@@ -19,9 +19,13 @@ const ManifestName = "manifest.json"
 // A Manifest describes one recording. It is replaced atomically whenever a file
 // is added, so a bundle whose collector was killed still opens; Ending is nil then.
 type Manifest struct {
-	Format     int         `json:"hangreport_bundle"`
-	Command    []string    `json:"command"`
-	PID        ProcessID   `json:"pid,omitempty"`
+	Format  int       `json:"hangreport_bundle"`
+	Command []string  `json:"command"`
+	PID     ProcessID `json:"pid,omitempty"`
+	// Address is the scheme and host from which profiles were fetched.
+	Address string `json:"address,omitempty"`
+	// Package is the one whose tests ran.
+	Package    string      `json:"package,omitempty"`
 	Started    time.Time   `json:"started"`
 	Ending     *Ending     `json:"ending,omitempty"`
 	GoVersion  string      `json:"go_version,omitempty"`
@@ -68,6 +72,10 @@ const (
 	EndInterrupted EndReason = "interrupted"
 	// EndCollectorFailed means that the target could not go on without a collector that died.
 	EndCollectorFailed EndReason = "collector-failed"
+	// EndDetached leaves running a target that hangreport did not start.
+	EndDetached EndReason = "detached"
+	// EndVanished means that such a target ended, in a way that is not known.
+	EndVanished EndReason = "vanished"
 )
 
 // A CollectorName names one source of evidence.
@@ -80,6 +88,8 @@ const (
 	Strace     CollectorName = "strace"
 	Proc       CollectorName = "proc"
 	Schedtrace CollectorName = "schedtrace"
+	// Memory stands in for Profiles where goroutines are read from outside.
+	Memory CollectorName = "memory"
 )
 
 // A Collector records what one collector got, or why it could not.
@@ -119,6 +129,9 @@ const (
 	KindDump           FileKind = "goroutine-dump"    // as pprof's debug=2
 	KindProfile        FileKind = "goroutine-profile" // gzipped protobuf
 	KindSignalDump     FileKind = "signal-dump"       // standard error after the collector's SIGQUIT
+	KindLeakProfile    FileKind = "leak-profile"      // gzipped protobuf
+	KindMemorySample   FileKind = "memory-sample"     // one MemorySample
+	KindTestOutput     FileKind = "test-output"       // what go test printed for one package
 	KindTrace          FileKind = "trace"
 	KindStrace         FileKind = "strace"
 	KindProcSamples    FileKind = "proc-samples"    // a ProcSample a line

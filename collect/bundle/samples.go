@@ -14,6 +14,16 @@ type ProcSample struct {
 	Threads []Thread  `json:"threads"`
 	// Descriptors is read less often than the threads, and is nil in between.
 	Descriptors []Descriptor `json:"descriptors,omitempty"`
+	// Cgroup is read with the descriptors.
+	Cgroup *Cgroup `json:"cgroup,omitempty"`
+}
+
+// Cgroup is what the target's control group has done to it.
+type Cgroup struct {
+	// Periods counts those of its CPU quota so far, and Throttled those in which the quota ran out.
+	Periods   int64 `json:"periods,omitempty"`
+	Throttled int64 `json:"throttled_periods,omitempty"`
+	Frozen    bool  `json:"frozen,omitempty"`
 }
 
 // A Thread is the kernel's view of one thread.
@@ -63,8 +73,8 @@ type Descriptor struct {
 	Socket *Socket `json:"socket,omitempty"`
 	// EpollData is what the target registered with epoll for this descriptor.
 	EpollData uint64 `json:"epoll_data,omitempty"`
-	// Searched says that other processes were searched for this pipe or this
-	// file's locks, so that an empty Peers means none that we may see.
+	// Searched says that processes were searched for this pipe, this socket's other end
+	// or this file's locks, so that an empty Peers means none that we may see.
 	Searched bool   `json:"searched,omitempty"`
 	Peers    []Peer `json:"peers,omitempty"`
 }
@@ -78,9 +88,11 @@ type Socket struct {
 	// Unsent and Unread are the queues, in bytes.
 	Unsent uint64 `json:"unsent,omitempty"`
 	Unread uint64 `json:"unread,omitempty"`
+	// FarUnread is what has reached the other end and waits there, if that end is on this machine.
+	FarUnread uint64 `json:"far_unread,omitempty"`
 }
 
-// A Peer is another process that has a pipe open, or any process that holds a lock on a file.
+// A Peer is another process that has a pipe open, or any process that has a socket's other end or a lock on a file.
 type Peer struct {
 	PID       ProcessID `json:"pid"`
 	Name      string    `json:"name"`

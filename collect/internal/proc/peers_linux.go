@@ -14,13 +14,38 @@ import (
 // maxPeers bounds the list for a file that many processes share.
 const maxPeers = 16
 
-// findPeers finds who else has the target's pipes open, and who holds a lock on its files.
+// identify names an open file alike in every process. A path would not do: it means another file in another mount namespace.
+func identify(link, target string) string {
+	if !strings.HasPrefix(target, "/") {
+		return target
+	}
+	if stat, ok := cachedStat(link); ok {
+		return fmt.Sprintf("%d:%d:%d", stat.Dev_major, stat.Dev_minor, stat.Ino)
+	}
+	return ""
+}
+
+// findPeers finds who else has the target's pipes open, who has the other ends of its sockets, and who holds a lock on its files.
 func (p *process) findPeers(descriptors []bundle.Descriptor) {
-	byTarget := map[string][]*bundle.Descriptor{}
+	wanted := map[string][]*bundle.Descriptor{}
+	var sockets map[string]*socket
 	for i := range descriptors {
-		if d := &descriptors[i]; d.Pipe || strings.HasPrefix(d.Target, "/") {
-			d.Searched = true
-			byTarget[d.Target] = append(byTarget[d.Target], d)
+		d, sought := &descriptors[i], ""
+		switch {
+		case d.Pipe || strings.HasPrefix(d.Target, "/"):
+			sought = identify(entry(p.pid, "fd", int(d.FD)), d.Target)
+		case d.Socket != nil:
+			if sockets == nil {
+				sockets = p.sockets()
+				pairUnixSockets(sockets)
+			}
+			if near := sockets[d.Target]; near != nil && near.far != nil {
+				sought, d.Socket.FarUnread = near.far.target, near.far.Unread
+				d.Socket.Unsent, d.Socket.Unread = near.Unsent, near.Unread
+			}
+		}
+		if sought != "" {
+			d.Searched, wanted[sought] = true, append(wanted[sought], d)
 		}
 	}
 	tracer := p.tracer()
@@ -33,13 +58,13 @@ func (p *process) findPeers(descriptors []bundle.Descriptor) {
 		for _, fd := range fds {
 			link := entry(other.PID, "fd", int(fd))
 			target, _ := os.Readlink(link)
-			ours := byTarget[target]
+			ours := wanted[identify(link, target)]
 			if ours == nil {
 				continue
 			}
 			peer := bundle.Peer{PID: bundle.ProcessID(other.PID), Access: access(link)}
 			peer.HoldsLock = strings.Contains(readLine(entry(other.PID, "fdinfo", int(fd))), "\nlock:")
-			if !peer.HoldsLock && (!ours[0].Pipe || other.PID == p.pid) {
+			if !peer.HoldsLock && ours[0].Socket == nil && (!ours[0].Pipe || other.PID == p.pid) {
 				continue
 			}
 			peer.Name, _ = other.Comm()
@@ -52,9 +77,7 @@ func (p *process) findPeers(descriptors []bundle.Descriptor) {
 	}
 }
 
+// tracer returns 0 if there is none.
 func (p *process) tracer() int {
-	_, rest, _ := strings.Cut(readLine(entry(p.pid, "task", p.pid)+"/status"), "TracerPid:")
-	var pid int
-	_, _ = fmt.Sscan(rest, &pid) // 0 is none
-	return pid
+	return int(numberAfter(readLine(entry(p.pid, "task", p.pid)+"/status"), "TracerPid:"))
 }

@@ -31,11 +31,30 @@ const (
 // A Sampler reads /proc at intervals.
 type Sampler struct {
 	stop, done chan struct{}
+	plan       Plan
+}
+
+// A Plan adapts sampling to the life of the process.
+type Plan struct {
+	// New gives the process a moment to become the program that it is to run.
+	New bool
+	// Brief says that it may be gone by Stop, so that peers must be found sooner.
+	Brief bool
+}
+
+// A Description is a process that hangreport did not start itself.
+type Description struct {
+	PID     bundle.ProcessID
+	Command []string
+	// Env is empty where the kernel withholds it.
+	Env []string
+	// started tells the process from a later one with its id.
+	started uint64
 }
 
 // Start samples a process until Stop.
-func Start(s *store.Store, pid bundle.ProcessID) *Sampler {
-	sampler := &Sampler{stop: make(chan struct{}), done: make(chan struct{})}
+func Start(s *store.Store, pid bundle.ProcessID, plan Plan) *Sampler {
+	sampler := &Sampler{plan: plan, stop: make(chan struct{}), done: make(chan struct{})}
 	source, problem := open(pid)
 	if problem != nil {
 		s.Note(*problem)
@@ -54,7 +73,10 @@ func (s *Sampler) run(st *store.Store, source *process) {
 			store.AppendSample(log, sample)
 		}
 	}
-	wait := interval / 2
+	var wait time.Duration
+	if s.plan.New {
+		wait = interval / 2
+	}
 	for n := 0; ; n++ {
 		select {
 		case <-s.stop:
@@ -67,10 +89,13 @@ func (s *Sampler) run(st *store.Store, source *process) {
 		case <-time.After(wait):
 		}
 		began := time.Now()
-		if n%descriptorsEvery == 0 {
-			take(withDescriptors)
-		} else {
+		switch {
+		case n%descriptorsEvery != 0:
 			take(threadsOnly)
+		case s.plan.Brief:
+			take(withPeers)
+		default:
+			take(withDescriptors)
 		}
 		wait = max(interval, budget*time.Since(began))
 	}

@@ -40,9 +40,8 @@ func (p *process) problem() *bundle.Collector {
 	if !p.callsWithheld {
 		return nil
 	}
-	return &bundle.Collector{Name: bundle.Proc, Status: bundle.Partial,
-		Detail: "the kernel withheld the threads' current calls",
-		Remedy: "set kernel.yama.ptrace_scope to 1 or less, or give hangreport CAP_SYS_PTRACE"}
+	why, cure := Refusal(bundle.ProcessID(p.pid), fs.ErrPermission)
+	return &bundle.Collector{Name: bundle.Proc, Status: bundle.Partial, Detail: "the kernel withheld the threads' current calls: " + why, Remedy: cure}
 }
 
 // entry returns the path of a thread's or a descriptor's entry, such as /proc/7/fd/3.
@@ -62,7 +61,8 @@ func (p *process) sample(d depth) bundle.ProcSample {
 		}
 	}
 	if d >= withDescriptors {
-		sample.Descriptors = p.descriptors()
+		groups, _ := p.proc.Cgroups()
+		sample.Descriptors, sample.Cgroup = p.descriptors(), cgroupState(cgroupMount, groups)
 	}
 	if d >= withPeers {
 		p.findPeers(sample.Descriptors)

@@ -97,6 +97,13 @@ func (s *Store) Remove(path string) {
 	s.fail(os.Remove(s.path(path)))
 }
 
+// Empty reports whether the bundle has no evidence.
+func (s *Store) Empty() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.manifest.Files) == 0
+}
+
 // Close ends every stream, records the ending, and returns the first error of any write.
 func (s *Store) Close(ending bundle.Ending) error {
 	for _, stream := range s.streams {

@@ -17,18 +17,29 @@ import (
 
 // Prepare finds strace and proves that it may trace here. If not, it says why.
 func Prepare(ctx context.Context, scratch string, all bool) (*Tracer, *bundle.Collector) {
+	t, missing := newTracer(scratch, all)
+	if missing != nil {
+		return nil, missing
+	}
+	// -DD keeps the target our direct child, with its own id and exit status.
+	t.flags = append(t.flags, "-DD", "-q")
+	if fast := append(slices.Clip(t.flags), "--seccomp-bpf"); !all && try(ctx, t.path, scratch, fast) == nil {
+		t.flags = fast
+	} else if err := try(ctx, t.path, scratch, t.flags); err != nil {
+		t.Close()
+		return nil, unavailable("strace cannot trace here: "+err.Error(),
+			"allow ptrace: give a container CAP_SYS_PTRACE, set kernel.yama.ptrace_scope to 1 or less, and do not run under another tracer")
+	}
+	return t, nil
+}
+
+func newTracer(scratch string, all bool) (*Tracer, *bundle.Collector) {
 	path, err := exec.LookPath("strace")
 	if err != nil {
 		return nil, unavailable("strace is not on PATH", "install strace (apt-get install strace, dnf install strace, apk add strace)")
 	}
 	t := &Tracer{path: path, done: make(chan struct{})}
 	t.flags, t.Summary = baseFlags(all)
-	if fast := append(slices.Clip(t.flags), "--seccomp-bpf"); !all && try(ctx, path, scratch, fast) == nil {
-		t.flags = fast
-	} else if err := try(ctx, path, scratch, t.flags); err != nil {
-		return nil, unavailable("strace cannot trace here: "+err.Error(),
-			"allow ptrace: give a container CAP_SYS_PTRACE, set kernel.yama.ptrace_scope to 1 or less, and do not run under another tracer")
-	}
 	if err := t.openPipe(filepath.Join(scratch, "strace.pipe")); err != nil {
 		return nil, unavailable(err.Error(), "set TMPDIR to a folder that can hold a named pipe")
 	}

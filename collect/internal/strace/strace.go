@@ -42,9 +42,8 @@ type Tracer struct {
 }
 
 func baseFlags(all bool) (flags []string, summary string) {
-	// -DD keeps the target our direct child, with its own id and exit status.
 	// -s 0 keeps the contents of buffers out of the log.
-	flags = []string{"-DD", "-f", "-q", "-ttt", "-T", "-yy", "-s", "0"}
+	flags = []string{"-f", "-ttt", "-T", "-yy", "-s", "0"}
 	if all {
 		return flags, "every call"
 	}

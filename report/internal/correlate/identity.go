@@ -14,7 +14,7 @@ func (e *Evidence) findProcesses() []*Process {
 	for _, s := range e.Snapshots {
 		var p *Process
 		for _, candidate := range slices.Backward(all[max(len(all)-tried, 0):]) {
-			if e.Manifest != nil || candidate.mayOwn(s) {
+			if e.ofOneProcess() || candidate.mayOwn(s) {
 				p = candidate
 				break
 			}
@@ -45,6 +45,11 @@ func (e *Evidence) findProcesses() []*Process {
 		e.describe(p)
 	}
 	return all
+}
+
+// ofOneProcess is true of a bundle, unless a URL was all that named its target: a balancer may stand behind one.
+func (e *Evidence) ofOneProcess() bool {
+	return e.Manifest != nil && (e.Manifest.Address == "" || e.Manifest.PID != 0)
 }
 
 // mayOwn reports whether a snapshot can be a later one of the same process.
@@ -123,7 +128,7 @@ func shareCode(a, b *evidence.Snapshot) bool {
 
 // traces reports whether the trace can be of p.
 func (e *Evidence) traces(p *Process) bool {
-	if e.Trace == nil || e.Manifest != nil || p.Last() == nil {
+	if e.Trace == nil || e.ofOneProcess() || p.Last() == nil {
 		return true
 	}
 	agree, differ := 0, 0

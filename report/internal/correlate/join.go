@@ -39,6 +39,7 @@ func Join(ctx context.Context, set *evidence.Set) *Evidence {
 	} else {
 		e.joinLogs(ctx)
 	}
+	e.dropStrangersProc()
 	e.Processes = e.findProcesses()
 	return e
 }

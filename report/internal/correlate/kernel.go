@@ -74,12 +74,7 @@ func (e *Evidence) addKernel(p *Process) {
 		if k.Thread == 0 && k.FD == strace.NoFD {
 			continue
 		}
-		if e.Proc != nil {
-			k.Descriptor = e.Proc.Descriptors[k.FD]
-		}
-		if k.Descriptor != nil {
-			k.Target = cmp.Or(describe(k.Descriptor), k.Target)
-		}
+		e.addDescriptor(&k)
 		g.Kernel, g.Still = new(k), max(g.Still, k.For)
 	}
 }
@@ -99,11 +94,13 @@ func (e *Evidence) quiet() time.Duration {
 func (x *kernelIndex) findThread(g *Goroutine, k *KernelWait) {
 	if g.Life != nil && g.Life.Call != nil {
 		k.Thread, k.Logged = x.OuterThread(g.Life.Call.Thread), x.openCall[g.ID]
+	} else if g.Memory != nil && g.Memory.Thread != 0 {
+		k.Thread = x.OuterThread(g.Memory.Thread)
 	} else if g.Life == nil {
 		k.Thread = x.threadByRegisters(g)
 	}
 	if k.Logged == nil && x.Manifest != nil {
-		if call := x.openOnThread[k.Thread]; call != nil && call.Interval == nil && (g.Life == nil || g.Life.Call.Predates) {
+		if call := x.openOnThread[k.Thread]; call != nil && call.Interval == nil && (g.Life == nil || g.Life.Call == nil || g.Life.Call.Predates) {
 			k.Logged = call
 		}
 	}
@@ -112,18 +109,44 @@ func (x *kernelIndex) findThread(g *Goroutine, k *KernelWait) {
 	}
 	// A sample says nothing of a call that began after it.
 	thread := x.samples[k.Thread]
-	if thread == nil || g.Life != nil && x.Trace.HasWall && x.Trace.Wall(g.Life.Call.Start).After(x.Proc.Last) {
+	if thread == nil || g.Life != nil && g.Life.Call != nil && x.Trace.HasWall && x.Trace.Wall(g.Life.Call.Start).After(x.Proc.Last) {
 		return
 	}
-	if k.Sample = thread; thread.Call == nil {
-		return
-	}
-	k.For = x.Proc.Last.Sub(thread.SameSince)
-	if k.Call == "" {
+	x.addSample(k, thread)
+}
+
+func (e *Evidence) addSample(k *KernelWait, thread *evidence.Thread) {
+	k.Sample, k.For = thread, e.Proc.Last.Sub(thread.SameSince)
+	if k.Call == "" && thread.Call != nil {
 		if k.Call = thread.Call.Name; strace.TakesDescriptor(k.Call) {
 			k.FD = bundle.FD(int32(thread.Call.Args[0]))
 		}
 	}
+}
+
+func (e *Evidence) addDescriptor(k *KernelWait) {
+	if e.Proc != nil {
+		k.Descriptor = e.Proc.Descriptors[k.FD]
+	}
+	if k.Descriptor != nil {
+		k.Target = cmp.Or(describe(k.Descriptor), k.Target)
+	}
+}
+
+// SleepingThreads returns the kernel's view of each thread that is not merely idle, for a process whose goroutines are not known.
+func (e *Evidence) SleepingThreads() (waits []*KernelWait) {
+	if e.Proc == nil {
+		return nil
+	}
+	for _, thread := range e.Proc.Threads {
+		if thread.State == "D" || thread.Call != nil && !housekeeping[thread.Call.Name] {
+			k := &KernelWait{Thread: thread.ID, FD: strace.NoFD}
+			e.addSample(k, thread)
+			e.addDescriptor(k)
+			waits = append(waits, k)
+		}
+	}
+	return waits
 }
 
 // threadByRegisters finds the thread of a goroutine without a trace. A system

@@ -20,6 +20,8 @@ type Process struct {
 	Goroutines []*Goroutine
 	// Traced says that the trace, the logs and the samples are of this process.
 	Traced bool
+	// Watched is the time that the snapshots from memory span.
+	Watched time.Duration
 
 	byID map[evidence.GoID]*Goroutine
 }
@@ -38,6 +40,8 @@ type Goroutine struct {
 	Moved bool
 	// Overtaken says that another goroutine has left this place since then, so the queue there moves.
 	Overtaken bool
+	// Queued says that an earlier sample of memory has it waiting for a lock, and that it has run since.
+	Queued bool
 	// Life is nil unless the trace ends with the goroutine where the snapshot has it.
 	Life *evidence.Life
 	// Kernel is nil unless the goroutine waits in the kernel or the poller, and the kernel's side is known.
@@ -108,7 +112,9 @@ func (e *Evidence) describe(p *Process) {
 		}
 	}
 	p.guessParents()
+	p.inheritMemory()
 	p.compareSnapshots()
+	p.timeStillness()
 	p.markLeaks()
 	if p.Traced {
 		e.addKernel(p)
@@ -204,11 +210,17 @@ func (p *Process) compareSnapshots() {
 }
 
 func samePosition(a, b *evidence.Goroutine) bool {
+	if a.Memory != nil && b.Memory != nil && a.Memory.Turns != b.Memory.Turns {
+		return false
+	}
 	if a.Stack != b.Stack { // a crash prints more of the runtime's frames
 		return a.State == b.State && a.Stack.SamePlace(b.Stack)
 	}
-	return a.State == b.State && b.Minutes >= a.Minutes &&
-		slices.EqualFunc(a.Words, b.Words, func(x, y evidence.Word) bool { return x == y || !x.Exact })
+	// Memory and a dump keep different words.
+	return a.State == b.State && b.Minutes >= a.Minutes && !slices.ContainsFunc(a.Words, func(x evidence.Word) bool {
+		y, has := b.Word(int(x.Frame), int(x.Index))
+		return x.Exact && (has && x != y || !has && a.Memory == nil)
+	})
 }
 
 // markLeaks carries a leak profile's proof over to the goroutines that it must mean.

@@ -23,7 +23,7 @@ type rule func(*inquiry) []*draft
 // stallRules look for what does not move. They go from the roots of chains
 // outwards: a lock's holder may be in a system call, whose caller's parent waits on a channel.
 var stallRules = []rule{
-	wedgedRuntime,
+	processStopped, wedgedRuntime,
 	lockCycle, selfDeadlock, rwmutexReentry, lockHeld, lockAbandoned,
 	poolExhausted, subprocessWait, cgoBlock, syscallBlock, networkWait,
 	goroutineLeak, channelStuck, condStuck, waitGroupStuck, lastSuspects,

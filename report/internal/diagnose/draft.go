@@ -130,6 +130,9 @@ func (d *draft) finish() model.Finding {
 	if d.inquiry.process.Last() != nil {
 		f.Process = d.inquiry.number
 	}
+	if m := d.inquiry.Manifest; m != nil {
+		f.Package = m.Package
+	}
 	named := len(f.Goroutines) > 0
 	for _, g := range members {
 		if g.ID != evidence.NoGoroutine && !named {
@@ -157,10 +160,10 @@ func (d *draft) finish() model.Finding {
 		f.Summary = fmt.Sprintf("%s %s: %s", f.Test, map[bool]string{true: "may be stuck", false: "is stuck"}[f.Confidence == model.Possible], f.Summary)
 	}
 	f.Summary = sentence(f.Summary)
-	if f.Confidence == model.Possible && d.stalls && d.inquiry.Trace == nil && len(members) > 0 && d.inquiry.age(members[0]) <= unknown {
+	if f.Confidence == model.Possible && d.stalls && d.inquiry.Trace == nil && d.inquiry.process.Watched < shortestStall && len(members) > 0 && d.inquiry.age(members[0]) <= unknown {
 		f.Unknown = strings.TrimSpace("whether it moves on: its age is not in the evidence. " + sentence(f.Unknown))
 		if !strings.Contains(f.Next, "--source") {
-			f.Next = secondDump
+			f.Next = d.inquiry.lookAgain()
 		}
 	}
 	f.Unknown = cmp.Or(f.Unknown, "what led up to it: the evidence shows only where it ended.")
@@ -175,6 +178,14 @@ func (d *draft) finish() model.Finding {
 }
 
 const secondDump = "take a second dump a minute later, and give both: hangreport report FIRST SECOND"
+
+// lookAgain says how to learn whether the goroutines move.
+func (q *inquiry) lookAgain() string {
+	if q.attached() {
+		return "watch for longer: hangreport attach --duration 30s"
+	}
+	return secondDump
+}
 
 func longest(goroutines []*goroutine) (still model.Seconds) {
 	for _, g := range goroutines {

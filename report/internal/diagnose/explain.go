@@ -100,7 +100,7 @@ func (q *inquiry) doing(g *goroutine) string {
 		return "blocked in " + call
 	case evidence.OnSend, evidence.OnReceive:
 		verb := map[evidence.Wait]string{evidence.OnSend: "sending on ", evidence.OnReceive: "receiving from "}[g.Wait]
-		return verb + cmp.Or(q.source.WaitAt(g.Stack).Channel, "a channel")
+		return verb + cmp.Or(q.waitAt(g).Channel, "a channel")
 	case evidence.OnNilChan:
 		return "using a nil channel"
 	case evidence.OnSelect, evidence.OnNothing:
@@ -120,6 +120,7 @@ func (d *draft) explainWait(g *goroutine, subject string) {
 		subject = "which is"
 	}
 	if k == nil {
+		d.explainObject(g)
 		d.explainHandOff(g)
 		return
 	}
@@ -159,7 +160,7 @@ func (d *draft) explainHandOff(g *goroutine) {
 // A farEnd is who could end a wait on a pipe or on a file's lock.
 type farEnd struct {
 	known bool
-	// end is "read end", "write end" or "lock".
+	// end is "read end", "write end", "other end" or "lock".
 	end    string
 	others []bundle.Peer
 	own    bool
@@ -174,6 +175,8 @@ func (q *inquiry) farEnd(g *goroutine) (far farEnd) {
 	switch {
 	case call == "flock" || call == "fcntl":
 		far.end = "lock"
+	case d.Socket != nil:
+		far.end = "other end"
 	case !d.Pipe:
 		return far
 	case strings.Contains(call, "write"):
@@ -182,14 +185,14 @@ func (q *inquiry) farEnd(g *goroutine) (far farEnd) {
 		far.end = "write end"
 	}
 	for _, peer := range d.Peers {
-		if far.end == "lock" && peer.HoldsLock && peer.PID == q.Manifest.PID {
+		if (far.end == "lock" && peer.HoldsLock || d.Socket != nil) && peer.PID == q.Manifest.PID {
 			far.own = true
 		} else if far.end == "lock" && peer.HoldsLock || far.end != "lock" && peer.Access != useless {
 			far.others = append(far.others, peer)
 		}
 	}
 	for _, other := range q.Proc.Descriptors {
-		far.own = far.own || far.end != "lock" && other.Target == d.Target && other.Access != useless
+		far.own = far.own || d.Pipe && other.Target == d.Target && other.Access != useless
 	}
 	far.known = far.own || len(far.others) > 0
 	return far
@@ -220,8 +223,9 @@ func (d *draft) explainFarSide(g *goroutine) {
 		d.link(far.end+" in", model.SeenByKernel, model.Node{Name: far.processes()})
 		d.Unknown = fmt.Sprintf("what %s was doing.", far.processes())
 		d.Next = fmt.Sprintf("if it is still there, look at it: ps -o pid,stat,wchan,args -p %d", far.others[0].PID)
-	case g.Kernel.Descriptor != nil && g.Kernel.Descriptor.Socket != nil && g.Kernel.Descriptor.Socket.Unsent > 0:
-		d.step(model.SeenByKernel, words.Count(int64(g.Kernel.Descriptor.Socket.Unsent), "byte")+" that the peer has not taken")
+	}
+	if descriptor := g.Kernel.Descriptor; descriptor != nil && descriptor.Socket != nil && descriptor.Socket.Unsent+descriptor.Socket.FarUnread > 0 {
+		d.step(model.SeenByKernel, words.Count(int64(descriptor.Socket.Unsent+descriptor.Socket.FarUnread), "byte")+" that the peer has not read")
 	}
 }
 
@@ -233,6 +237,7 @@ func (d *draft) explainGroup(group []*goroutine) {
 		first := behind[0].waiter
 		d.link("", "", nodeOf([]*goroutine{first}, false))
 		d.step(model.Seen, fmt.Sprintf("%s is %s at %s", who(first), d.inquiry.doing(first), at(first.Stack.Site())))
+		d.explainObject(first)
 		d.step(behind[0].basis, fmt.Sprintf("waiting for %s, in %s", who(group...), functionOf(g)))
 		d.link("waits for", behind[0].basis, nodeOf(group, true))
 		subject = words.Agree(size(group), "which is", "which are")
@@ -274,7 +279,7 @@ func (q *inquiry) stall(kind model.Kind, sure bool, weight int, group []*gorouti
 // moreEvidence is the command that would add the kernel's side, if that is missing.
 func (q *inquiry) moreEvidence() string {
 	if q.Manifest == nil && q.Calls == nil {
-		return "see the kernel's side with: " + correlate.StraceCommand
+		return "see the kernel's side while it hangs: hangreport attach PID"
 	}
 	return ""
 }

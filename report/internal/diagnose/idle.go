@@ -155,7 +155,7 @@ func (q *inquiry) waitsForWork(g *goroutine) bool {
 	if g.Wait != evidence.OnReceive && g.Wait != evidence.OnSelect && g.Wait != evidence.OnCond || awaitsReply(g) {
 		return false
 	}
-	if w := q.source.WaitAt(g.Stack); w.Known {
+	if w := q.waitAt(g); w.Known || w.Timed {
 		return w.InLoop || w.Timed || w.Parked
 	}
 	const shallow = 3

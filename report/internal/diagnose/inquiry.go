@@ -26,6 +26,7 @@ type inquiry struct {
 	claimed, suspected map[*goroutine]bool
 	locks              *lockGraph
 	ties               *ties
+	referrers          map[evidence.Address][]referrer
 
 	// deadlocked says that every goroutine waits for another, by the runtime's test or the shim's.
 	deadlocked bool
@@ -46,7 +47,7 @@ func newInquiry(e *correlate.Evidence, p *correlate.Process, number int, setting
 		q.Set, q.Trace, q.Calls = &evidence.Set{}, nil, nil
 	}
 	q.deadlocked = q.cause() == evidence.Deadlocked || q.Probe != nil && q.Probe.Last.Asleep
-	q.timed = q.deadlocked || q.Trace != nil || len(p.Snapshots) > 1 && !p.Last().Aggregated
+	q.timed = q.deadlocked || q.Trace != nil || len(p.Snapshots) > 1 && !p.Last().Aggregated && (!p.Last().FromMemory || p.Watched >= shortestStall)
 	for i, g := range p.Goroutines {
 		q.timed = q.timed || g.Minutes > 0
 		q.signalled = q.signalled || g.Stack.Has("os/signal.signal_recv", "os/signal.loop")
@@ -70,7 +71,7 @@ func (q *inquiry) takesDump(position int, g *goroutine) bool {
 	if g.Stack.Has("runtime/pprof.write", "runtime/pprof.(*Profile).WriteTo", "runtime.goroutineProfileWithLabels") {
 		return true
 	}
-	return position == 0 && g.Life == nil && g.State == "running" && (q.cause() == evidence.Requested || q.cause() == evidence.TestTimeout)
+	return position == 0 && g.Life == nil && g.Memory == nil && g.State == "running" && (q.cause() == evidence.Requested || q.cause() == evidence.TestTimeout)
 }
 
 func (q *inquiry) cause() evidence.Cause {
@@ -87,6 +88,11 @@ func (q *inquiry) endedByItself() bool {
 	}
 	ending := q.Manifest.Ending
 	return ending.Reason == bundle.EndExited && ending.Signal == "" && (q.cause() == evidence.Requested || q.cause() == "" || q.cause() == evidence.Crashed)
+}
+
+// attached reports whether the process was running before it was watched, and still is.
+func (q *inquiry) attached() bool {
+	return q.Manifest != nil && q.Manifest.Ending != nil && q.Manifest.Ending.Reason == bundle.EndDetached
 }
 
 // An age is what the evidence says of how long a goroutine has been where it is.
@@ -127,6 +133,8 @@ func (q *inquiry) age(g *goroutine) age {
 			return unknown
 		}
 		return fresh
+	case g.Memory != nil:
+		return q.ageInMemory(g)
 	case q.Proc != nil && isLong(g.Still, q.Proc.Last.Sub(q.Proc.First)):
 		return long
 	case g.Moved:

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hangreport/hangreport/report/internal/evidence"
@@ -57,8 +58,10 @@ type holding struct {
 	hold source.Hold
 	// pending marks a writer that does not have the lock yet, but keeps new readers out.
 	pending bool
-	grade   grade
-	basis   model.Basis
+	// deferred says that memory shows the goroutine's pending Unlock.
+	deferred bool
+	grade    grade
+	basis    model.Basis
 }
 
 // A grade is how much an inferred holder can be trusted.
@@ -124,10 +127,16 @@ func (q *inquiry) lockGraph() *lockGraph {
 	holders := q.indexHolders(waits)
 	for _, u := range lg.queues {
 		slices.SortStableFunc(u.waits, func(a, b *lockWait) int { return q.byAge(a.g, b.g) })
-		for _, find := range []func(*queue) *holding{holders.bySource, holders.byStacks, holders.byAlias} {
+		for _, find := range []func(*queue) *holding{holders.byDefer, holders.bySource, holders.byStacks, holders.byAlias} {
 			if u.holder == nil {
 				u.holder = find(u)
 			}
+		}
+		if u.holder == nil || u.holder.grade == weak && u.holder.basis != model.FromSource && !u.holder.deferred {
+			u.holder = cmp.Or(holders.byPointer(u), u.holder)
+		}
+		if o := u.first().g.Awaited(); o != nil && !o.Locked {
+			u.live = true
 		}
 	}
 	lg.untangle()
@@ -195,6 +204,9 @@ func (q *inquiry) identify(waits []*lockWait) {
 const maxObject = 1 << 16
 
 func printedAddress(w *lockWait) evidence.Address {
+	if o := w.g.Awaited(); o != nil {
+		return evidence.Address(o.Address)
+	}
 	for _, word := range w.g.Words {
 		if word.Index != 0 || !word.Exact || w.caller >= 0 && int(word.Frame) >= w.caller {
 			continue

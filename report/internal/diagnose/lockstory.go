@@ -67,6 +67,10 @@ func (d *draft) tellHolder(u *queue, closes bool) {
 	case h.hold.At.Known():
 		text += fmt.Sprintf(", locked at %s:%d", h.hold.At.File(), h.hold.At.Line)
 		d.mark(h.hold.At, who(h.g)+" took "+lockName(u)+" here")
+	case h.deferred:
+		text += ", which has deferred its unlocking in " + frame.Short()
+	case h.basis == model.FromMemory:
+		text += ", which points at it in " + frame.Short()
 	case h.basis == model.FromStacks:
 		text += ", which is past that lock in " + frame.Short()
 	default:
@@ -107,7 +111,9 @@ func (q *inquiry) ringConfidence(ring []*lockWait) model.Confidence {
 			return model.Possible
 		}
 	}
-	atOneInstant := q.process.Last() != nil && !q.process.Last().Aggregated
+	// Memory is not read at one instant, but those that have not run since the sample before were all there at once.
+	last := q.process.Last()
+	atOneInstant := last != nil && !last.Aggregated && (!last.FromMemory || !slices.ContainsFunc(ring, func(w *lockWait) bool { return w.g.Unchanged == 0 }))
 	switch {
 	case weakest == exact && atOneInstant, weakest >= good && proved:
 		return model.Certain

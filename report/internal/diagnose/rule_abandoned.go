@@ -32,7 +32,7 @@ func lockAbandoned(q *inquiry) []*draft {
 			}
 			cause = causes[w.want.Class]
 		}
-		proved := cause.ruledOut && (cause.leak != nil || cause.panicked != nil) && !q.process.Last().Aggregated
+		proved := cause.ruledOut && (cause.leak != nil || cause.panicked != nil) && !q.process.Last().Aggregated && !q.process.Last().FromMemory
 		key := lockName(u)
 		if !w.hasSource {
 			key += functionOf(w.g)
@@ -46,6 +46,7 @@ func lockAbandoned(q *inquiry) []*draft {
 			d.locate(w.g.Stack)
 			d.link("", "", nodeOf(u.goroutines(), false))
 			d.tellWait(does(u.goroutines(), "waits", "wait"), w)
+			d.explainObject(w.g)
 			d.tellNoHolder(waiters, u, cause)
 			return d
 		})
@@ -107,7 +108,7 @@ func (d *draft) tellNoHolder(waiters []*goroutine, u *queue, a *abandonment) {
 		d.Summary = subject + ", whose holder may be in the part of the dump that is missing."
 		d.Fix, d.Unknown, d.Next = unknownHolderFix, "who holds the lock.", "get the whole dump"
 		return
-	case u.holder == nil && last != nil && !last.Aggregated && !u.first().hasSource && objectOf(u.first()) != 0 || q.deadlocked && size(q.program) == size(waiters):
+	case u.holder == nil && last != nil && !last.Aggregated && !u.first().hasSource && objectOf(u.first()) != 0 && !q.hasUnseenStack() || q.deadlocked && size(q.program) == size(waiters):
 		// Nobody else is inside the object, which is as near as addresses get.
 		d.Kind, d.Summary = model.LockAbandoned, subject+", and no other goroutine seems to be using it: it was probably never unlocked."
 		d.step(model.FromAddresses, "no other goroutine is in a method of the object that has the lock")
@@ -116,6 +117,10 @@ func (d *draft) tellNoHolder(waiters []*goroutine, u *queue, a *abandonment) {
 	default:
 		d.Summary = subject + ", and the evidence does not show who holds it."
 		d.Fix, d.Unknown, d.Next = unknownHolderFix, "who holds the lock, or whether anyone does.", q.addSource()
+		if q.hasUnseenStack() {
+			d.Unknown = "who holds the lock: it may be a goroutine that is on a CPU, whose stack memory does not show."
+			d.Next = "get a dump, which has that stack: attach by URL, or use kill -QUIT, which ends the process"
+		}
 		return
 	}
 	switch {

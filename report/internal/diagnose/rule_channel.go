@@ -27,12 +27,12 @@ func channelStuck(q *inquiry) (found []*draft) {
 				!q.serving && abandoned || q.stalled() && !q.hasSleeper())
 		case q.mayYetBeWoken(g), !matters && q.waitsForWork(g) && len(q.behind(group)) == 0:
 			continue
-		case (q.timed || q.serving && !q.isEntrusted(g)) && !matters && !abandoned && !q.deadlocked, handlesRequest(g) && q.source.WaitAt(g.Stack).InLoop && q.timed && !abandoned:
+		case (q.timed || q.serving && !q.isEntrusted(g)) && !matters && !abandoned && !q.deadlocked, handlesRequest(g) && q.waitAt(g).InLoop && q.timed && !abandoned:
 			continue // a background wait, or a stream to a client
 		default:
 			// A timer may yet end a receive, unless source or the shim rules that out.
 			sure = runsTest(g) || abandoned && (matters || !q.serving) && (!isMain(g) || q.hadPartner(g)) ||
-				matters && q.stalled() && !q.hasSleeper() && !q.signalled && q.Probe == nil && q.source.WaitAt(g.Stack).Known
+				matters && q.stalled() && !q.hasSleeper() && !q.signalled && q.Probe == nil && (q.waitAt(g).Known || g.Memory != nil)
 		}
 		d := q.deadEnd(model.ChannelStuck, sure, weight, group)
 		switch g.Wait {
@@ -68,7 +68,9 @@ func (q *inquiry) hasSleeper() bool {
 
 // awaitedInGroup reports whether a WaitGroup is known to count a goroutine.
 func (q *inquiry) awaitedInGroup(g *goroutine) bool {
-	return slices.ContainsFunc(q.tied().waiters[g], func(t tie) bool { return t.waiter.Wait == evidence.OnWaitGroup && t.basis == model.FromSource })
+	return slices.ContainsFunc(q.tied().waiters[g], func(t tie) bool {
+		return t.waiter.Wait == evidence.OnWaitGroup && (t.basis == model.FromSource || t.basis == model.FromMemory)
+	})
 }
 
 // hadPartner tells a receive whose sender is gone from the idiom of parking main on a channel that nobody uses.

@@ -14,7 +14,7 @@ func condStuck(q *inquiry) (found []*draft) {
 			continue
 		}
 		// A server's main may park in a Cond, and only source tells a request that is stuck in one from a stream.
-		mayBeIdle := q.waitsForWork(g) || isMain(g) && (q.serving || q.signalled) || q.serving && !runsTest(g) && !q.source.WaitAt(g.Stack).Known
+		mayBeIdle := q.waitsForWork(g) || isMain(g) && (q.serving || q.signalled) || q.serving && !runsTest(g) && !q.waitAt(g).Known
 		d := q.deadEnd(model.CondStuck, matters && !mayBeIdle, weightShape, group)
 		d.Fix = "check the condition in a loop under the lock, and Signal or Broadcast after every change to it."
 		d.Unknown = "which change was meant to signal it."

@@ -34,12 +34,18 @@ func throttled(q *inquiry) *draft {
 	if p == nil || q.Manifest.Host.CPUQuota == 0 {
 		return nil
 	}
-	window := p.Last.Sub(p.First)
-	if window < time.Second || p.RunQueue < window/2 || p.CPU.Seconds() < 0.8*q.Manifest.Host.CPUQuota*window.Seconds() {
+	const fewestPeriods = 5
+	window, periods, stopped := p.Last.Sub(p.First), p.Cgroup.Periods-p.FirstCgroup.Periods, p.Cgroup.Throttled-p.FirstCgroup.Throttled
+	counted := periods >= fewestPeriods && 2*stopped >= periods && p.RunQueue >= window/4
+	if !counted && (periods > 0 || window < time.Second || p.RunQueue < window/2 || p.CPU.Seconds() < 0.8*q.Manifest.Host.CPUQuota*window.Seconds()) {
 		return nil
 	}
 	d := q.draft(model.CPUStarvation, model.Likely, weightWait)
-	d.Summary = fmt.Sprintf("the process uses all of its cgroup's quota of %.3g CPUs, and its threads wait for more.", q.Manifest.Host.CPUQuota)
+	d.Summary = fmt.Sprintf("the cgroup uses all of its quota of %.3g CPUs, and the process's threads wait for more.", q.Manifest.Host.CPUQuota)
+	if counted {
+		d.Confidence = model.Certain
+		d.step(model.SeenByKernel, fmt.Sprintf("the cgroup was throttled in %s of %s", words.Number(stopped), words.Count(periods, "period")))
+	}
 	d.step(model.SeenByKernel, fmt.Sprintf("in %s its threads ran for %s, and were ready but not run for %s", words.Duration(window), words.Duration(p.CPU), words.Duration(p.RunQueue)))
 	d.Fix, d.Unknown, d.Next = "raise the CPU limit, or do less work.", "what uses the CPU.", "take a CPU profile"
 	return d

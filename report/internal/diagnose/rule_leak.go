@@ -152,7 +152,7 @@ func lastSuspects(q *inquiry) (found []*draft) {
 	}
 	for _, group := range q.groups(func(g *goroutine) bool {
 		waitsInside := g.Wait.OnChannel() || g.Wait == evidence.OnCond || g.Wait == evidence.OnWaitGroup
-		return waitsInside && !q.source.WaitAt(g.Stack).Timed && !q.isEntrusted(g) && (!q.alive || !q.hasParent(g))
+		return waitsInside && !q.waitAt(g).Timed && !q.isEntrusted(g) && (!q.alive || !q.hasParent(g))
 	}) {
 		d := leakOf(q, model.Possible, group, "may be left behind")
 		if d.weight, d.Next = weightGuess, secondDump; !q.hasParent(group[0]) {

@@ -29,6 +29,9 @@ func lockHeld(q *inquiry) []*draft {
 			}
 			d.link("", "", nodeOf(u.goroutines(), false))
 			d.tellWait(does(u.goroutines(), "waits", "wait"), u.first())
+			if u.first().forReaders {
+				d.explainObject(u.first().g)
+			}
 			d.tellHolder(u, false)
 			d.markSite(holder, "and is "+q.doing(holder))
 			d.explainWait(holder, "which is")
@@ -56,7 +59,7 @@ func (q *inquiry) judgeHolder(u *queue) (confidence model.Confidence, slow bool)
 	waited := q.age(oldest)
 	blocked := !holder.Wait.Active() && holder.Wait != evidence.Sleeping
 	// If the holder queued for a lock after the oldest waiter began to, this one has changed hands since.
-	slow = holder.Life == nil && holder.Moved && waited != long || holder.Life != nil && oldest.Life != nil && q.age(holder) != long &&
+	slow = holder.Life == nil && holder.Moved && waited != long || holder.Queued && q.age(holder) != long || holder.Life != nil && oldest.Life != nil && q.age(holder) != long &&
 		slices.ContainsFunc(holder.Life.Recent, func(s evidence.Span) bool {
 			return s.Wait.OnLock() && s.End > oldest.Life.Now.Start+evidence.Instant(shortestStall/3)
 		})

@@ -31,14 +31,14 @@ func networkWait(q *inquiry) (found []*draft) {
 			if sure, suspect = q.judgeInput(group); !suspect || q.timed && !q.matters(group) && !q.stalled() {
 				continue
 			}
-			if handlesRequest(g) && (g.Stack.Has("net/http.(*connReader).Read") || q.source.WaitAt(g.Stack).InLoop) {
+			if handlesRequest(g) && (g.Stack.Has("net/http.(*connReader).Read") || q.waitAt(g).InLoop) {
 				continue // it reads from its own client, as a stream does
 			}
 		}
 		d := q.stall(model.NetworkWait, sure, weightWait, group)
 		d.explainConnection(g)
 		d.Fix = "set a deadline: a context with a time-out, http.Client.Timeout, or SetDeadline on the connection."
-		d.Unknown, d.Next = cmp.Or(d.Unknown, "why the peer is silent."), "look at the peer; ss -tnpo shows the connection's queues and timers"
+		d.Unknown, d.Next = cmp.Or(d.Unknown, "why the peer is silent."), cmp.Or(d.Next, "look at the peer; ss -tnpo shows the connection's queues and timers")
 		found = append(found, d)
 	}
 	return found
@@ -59,5 +59,6 @@ func (d *draft) explainConnection(g *goroutine) {
 		d.step(model.FromAddresses, "on the connection that "+who(reader)+" reads")
 		d.step(model.SeenByKernel, "which is "+reader.Kernel.Target)
 		d.link("waits on", model.FromAddresses, resource(reader.Kernel.Target, ""))
+		d.explainFarSide(reader)
 	}
 }

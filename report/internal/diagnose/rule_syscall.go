@@ -20,6 +20,9 @@ var inputCalls = strings.Fields(`read readv recvfrom recvmsg recvmmsg accept acc
 // syscallBlock finds goroutines that sit in a system call.
 func syscallBlock(q *inquiry) (found []*draft) {
 	if len(q.process.Goroutines) == 0 {
+		if found = sleepingThreads(q); len(found) > 0 {
+			return found
+		}
 		return openCalls(q)
 	}
 	for _, group := range q.groups(func(g *goroutine) bool { return g.Wait == evidence.InSyscall && !g.Stack.Has(childWaits...) }) {
@@ -52,14 +55,15 @@ func (q *inquiry) judgeInput(group []*goroutine) (sure, suspect bool) {
 		return false, !q.serving // a person, or whoever feeds standard input, takes their time
 	}
 	matters := q.matters(group)
-	isolated := q.farEnd(g).onlyOwn()
+	far := q.farEnd(g)
+	isolated := far.onlyOwn() && far.end != "other end"
 	sure = matters && (isolated || !q.mayStream(g)) || q.stalled() && (isolated || !q.signalled && g.Wait != evidence.OnPoller && g.Kernel != nil)
 	return sure, sure || !q.serving || matters || !q.timed && (q.isEntrusted(g) || len(q.behind(group)) > 0)
 }
 
 // mayStream reports whether a read may be one of many, between which silence is normal.
 func (q *inquiry) mayStream(g *goroutine) bool {
-	w := q.source.WaitAt(g.Stack)
+	w := q.waitAt(g)
 	return w.InLoop || g.Stack.Has("io.copyBuffer", "bufio.(*Scanner).Scan", "internal/poll.Splice") || !w.Known && q.serving && !isMain(g)
 }
 
@@ -107,6 +111,26 @@ func openCalls(q *inquiry) (found []*draft) {
 		}
 		d.step(model.SeenByKernel, fmt.Sprintf("%s began %s, and it has no result", thread, what))
 		d.Fix, d.Unknown, d.Next = syscallFix(call.Name, farEnd{}), "which goroutine made the call, and whether anything waits for it.", takeDump
+		found = append(found, d)
+	}
+	return found
+}
+
+// sleepingThreads is all that /proc alone can say: which thread has stayed in one call.
+func sleepingThreads(q *inquiry) (found []*draft) {
+	for _, k := range q.SleepingThreads() {
+		waitsForInput := slices.Contains(inputCalls, k.Call) && k.Sample.State != "D"
+		if !isLong(k.For, q.Proc.Last.Sub(q.Proc.First)) || waitsForInput && (k.FD <= 0 || strings.HasPrefix(k.Call, "accept") || strings.HasPrefix(k.Call, "epoll")) {
+			continue
+		}
+		d, g := q.draft(model.SyscallBlock, model.Possible, weightWait), &goroutine{Goroutine: &evidence.Goroutine{}, Wait: evidence.InSyscall, Kernel: k}
+		if !waitsForInput {
+			d.weight = weightRoot
+		}
+		d.Summary = fmt.Sprintf("thread %d has been %s for at least %s.", k.Thread, q.doing(g), words.Duration(k.For))
+		d.explainWait(g, "a thread is")
+		d.Fix, d.Next = syscallFix(k.Call, q.farEnd(g)), cmp.Or(d.Next, takeDump)
+		d.Unknown = "which goroutine made the call, and whether anything waits for it."
 		found = append(found, d)
 	}
 	return found

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/hangreport/hangreport/internal/words"
@@ -30,6 +31,8 @@ func threadGrowth(q *inquiry) []*draft {
 		confidence = model.Certain
 	case q.Calls != nil && (size(holders) < spareThreads/2 || q.age(holders[0]) == fresh):
 		return nil // strace makes every call slow enough to need a thread
+	case q.attached() && size(holders) < spareThreads/2:
+		return nil // the runtime keeps its threads, so these may be from long ago
 	case peak >= procs+spareThreads:
 	case peak == 0 && size(holders) >= 2*spareThreads:
 		confidence = model.Possible
@@ -66,6 +69,8 @@ func (q *inquiry) threadPeak() (peak, procs int, basis model.Basis) {
 	}
 	if q.Probe != nil {
 		procs = q.Probe.Last.MaxProcs
+	} else if last := q.process.Last(); last != nil {
+		procs = cmp.Or(last.MaxProcs, procs)
 	}
 	return peak, procs, basis
 }

@@ -45,7 +45,9 @@ func (q *inquiry) tied() *ties {
 		lead := group[0]
 		if lead.Wait == evidence.OnWaitGroup {
 			for _, g := range group {
-				q.tieWaitGroup(g)
+				if !q.tieByMemory(g) || len(t.awaited[g]) < min(g.Awaited().Counter, maxStrangers) {
+					q.tieWaitGroup(g)
+				}
 			}
 			continue
 		}
@@ -59,8 +61,9 @@ func (q *inquiry) tied() *ties {
 		}
 		for _, g := range group {
 			if t.partnered[g] = known; known {
+				q.tieByMemory(g)
 				q.tieByPartners(g, partners)
-			} else {
+			} else if !q.tieByMemory(g) {
 				q.tieByGuess(g)
 			}
 		}
@@ -72,7 +75,7 @@ func (q *inquiry) tied() *ties {
 func (q *inquiry) mayAwaitOthers(g *goroutine) bool { return q.isEntrusted(g) || !q.waitsForWork(g) }
 
 func (t *ties) add(waiter, awaited *goroutine, basis model.Basis) {
-	if awaited != nil && awaited != waiter {
+	if awaited != nil && awaited != waiter && !slices.Contains(t.awaited[waiter][:min(len(t.awaited[waiter]), maxStrangers)], awaited) {
 		t.waiters[awaited] = append(t.waiters[awaited], tie{waiter, basis})
 		t.awaited[waiter] = append(t.awaited[waiter], awaited)
 	}
@@ -169,7 +172,7 @@ func (q *inquiry) awaitsTheEnd(g *goroutine) bool {
 	if g.Wait != evidence.OnReceive && g.Wait != evidence.OnSelect || q.deadlocked {
 		return false
 	}
-	w := q.source.WaitAt(g.Stack)
+	w := q.waitAt(g)
 	return w.Timed || w.Parked && !runsTest(g) || isMain(g) && (q.serving || q.signalled) && !q.tied().partnered[g]
 }
 
@@ -202,6 +205,6 @@ func (q *inquiry) matters(group []*goroutine) bool {
 // mayYetBeWoken reports whether a goroutine waits for one that still moves, or that waits for work.
 func (q *inquiry) mayYetBeWoken(g *goroutine) bool {
 	return !q.deadlocked && !g.Leaked && slices.ContainsFunc(q.tied().awaited[g], func(other *goroutine) bool {
-		return q.age(other) == fresh || other.Wait == evidence.Sleeping || q.excused(other) || q.source.WaitAt(other.Stack).Timed
+		return q.age(other) == fresh || other.Wait == evidence.Sleeping || q.excused(other) || q.waitAt(other).Timed
 	})
 }

@@ -44,22 +44,26 @@ func (q *inquiry) withoutFinding() (status model.Status, summary, next string) {
 		return model.Inconclusive, "The evidence does not list the goroutines, so it cannot show a hang or rule one out.", takeDump
 	case last != nil && last.Cut:
 		return model.Inconclusive, "Nothing is stuck in what is left of the dump, but it is cut.", "get the whole dump, or a profile: /debug/pprof/goroutine?debug=1 is never cut"
-	case q.cause() == evidence.TestTimeout:
+	case q.cause() == evidence.TestTimeout, last != nil && q.Manifest != nil && q.Manifest.Package != "":
 		return model.Inconclusive, q.slowTest(), "run it again with a longer -timeout: if it stops in the same place, it is stuck there"
 	}
 	if spinner := q.spinner(); spinner != nil {
-		return model.Inconclusive, fmt.Sprintf("Nothing is blocked, but %s computed without a pause, last in %s (%s): long work and an endless loop look alike.",
-			who(spinner), functionOf(spinner), at(spinner.Stack.Site())), "take a CPU profile, or run it with a longer time-out"
+		place := fmt.Sprintf("last in %s (%s)", functionOf(spinner), at(spinner.Stack.Site()))
+		if spinner.Stack.Site() == nil {
+			place = "after it was started at " + at(spinner.Creator)
+		}
+		return model.Inconclusive, fmt.Sprintf("Nothing is blocked, but %s computed without a pause, %s: long work and an endless loop look alike.", who(spinner), place),
+			"take a CPU profile, or watch it for longer"
 	}
 	switch {
 	case q.Trace != nil && q.Trace.Duration() >= shortestStall:
 		return model.NoHangFound, fmt.Sprintf("In %s of trace, nothing was stuck that anything waits for.%s", words.Duration(q.Trace.Duration()), q.whatItDoes()), ""
 	case q.Trace != nil:
 		return model.Inconclusive, fmt.Sprintf("Nothing looks stuck, but %s of trace is too short to tell.", words.Duration(q.Trace.Duration())), "record for a few seconds"
-	case q.timed || q.Proc != nil && q.serving:
+	case q.timed || q.Proc != nil && q.serving && !last.FromMemory:
 		return model.NoHangFound, "Nothing is stuck that anything waits for." + q.whatItDoes(), ""
 	}
-	return model.Inconclusive, "Nothing looks stuck, but the evidence has no ages and cannot show progress." + q.whatItDoes(), secondDump
+	return model.Inconclusive, "Nothing looks stuck, but the evidence has no ages and cannot show progress." + q.whatItDoes(), q.lookAgain()
 }
 
 // crash describes the crash that the evidence ends in, if it does.
@@ -75,19 +79,19 @@ func (q *inquiry) crash() string {
 func (q *inquiry) slowTest() string {
 	for _, g := range q.program {
 		if name := q.testOf(g); name != "" && runsTest(g) {
-			return fmt.Sprintf("%s was %s (%s) at the time-out: it may be slow, or polling.", name, q.doing(g), at(g.Stack.Site()))
+			return fmt.Sprintf("%s was %s (%s) at the end: it may be slow, or polling.", name, q.doing(g), at(g.Stack.Site()))
 		}
 	}
 	if running := q.process.Last().RunningTests; len(running) > 0 {
 		return "The time-out came during " + words.List(running, 3) + ", and no test is blocked: it may only be slow."
 	}
-	return "No test was blocked at the time-out: they may only be slow."
+	return "No test was blocked at the end: they may only be slow."
 }
 
 // spinner returns a goroutine that has not blocked for most of the trace.
 func (q *inquiry) spinner() *goroutine {
 	for _, g := range q.program {
-		if g.Life != nil && g.Wait.Active() && g.Life.Hogging > q.Trace.Duration()/2 && g.Life.Time(evidence.Waiting) < q.Trace.Duration()/10 {
+		if q.alwaysOnCPU(g) || g.Life != nil && g.Wait.Active() && g.Life.Hogging > q.Trace.Duration()/2 && g.Life.Time(evidence.Waiting) < q.Trace.Duration()/10 {
 			return g
 		}
 	}
@@ -130,6 +134,6 @@ func (q *inquiry) unchecked() (facts []model.Fact) {
 	lacks(len(q.process.Goroutines) > 0 && !q.timed, "Stuck or only slow", "that needs ages in the dump, a second dump, or a trace.")
 	lacks(len(q.process.Snapshots) < 2, "Growing goroutine groups", fmt.Sprintf("that needs two snapshots, and %d to be sure.", leakSnapshots))
 	lacks(q.Trace == nil, "Timer delay, GC pauses and P hand-offs", "they need an execution trace.")
-	lacks(q.Proc == nil && (q.Calls == nil || q.Calls.Method == ""), "The kernel's side of each wait", "that needs hangreport run, or an strace log beside a trace.")
+	lacks(q.Proc == nil && (q.Calls == nil || q.Calls.Method == ""), "The kernel's side of each wait", "that needs hangreport run or attach PID, or an strace log beside a trace.")
 	return facts
 }

@@ -94,6 +94,8 @@ type Proc struct {
 	ThreadCounts []Count
 	// CPU and RunQueue add up all threads, from First to Last.
 	CPU, RunQueue time.Duration
+	// Cgroup is the last reading, and FirstCgroup the first.
+	Cgroup, FirstCgroup bundle.Cgroup
 }
 
 // A Thread is the last reading of a thread, with how long it had been so.

@@ -42,6 +42,8 @@ type Goroutine struct {
 	Words []Word
 	// SP is the innermost frame's stack pointer, which only a crash prints.
 	SP Address
+	// Memory is nil unless the goroutine was read from the process's memory.
+	Memory *Memory
 	// Count is 1 in a dump. A profile has one record for all goroutines with one stack.
 	Count int32
 	// Minutes is a lower bound on the wait, which only the garbage collector stamps.
@@ -93,6 +95,10 @@ type Snapshot struct {
 	Aggregated bool
 	// LeaksOnly marks a profile that lists leaked goroutines and no others.
 	LeaksOnly bool
+	// FromMemory says that the process ran on for Took while the goroutines were read. MaxProcs is known only then.
+	FromMemory bool
+	Took       time.Duration
+	MaxProcs   int
 	// Count is the number of goroutines. It stays when Goroutines is dropped to save memory.
 	Count      int
 	Goroutines []Goroutine
@@ -101,7 +107,7 @@ type Snapshot struct {
 // Whole reports whether the snapshot was meant to show every goroutine, unlike
 // the single stack of a panic or of debug.Stack.
 func (s *Snapshot) Whole() bool {
-	if s.Count != 1 || s.Aggregated || len(s.Goroutines) != 1 {
+	if s.Count != 1 || s.FromMemory || s.Aggregated || len(s.Goroutines) != 1 {
 		return len(s.Goroutines) > 0
 	}
 	return s.Goroutines[0].State != "running" || s.Cause == Signalled || s.Goroutines[0].Stack.Has("runtime/pprof.")

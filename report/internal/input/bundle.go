@@ -62,8 +62,12 @@ func (l *Loader) readListed(dir string, unread map[string]file) {
 			continue
 		}
 		switch listed.Kind {
-		case bundle.KindDump, bundle.KindSignalDump, bundle.KindProfile:
+		case bundle.KindDump, bundle.KindSignalDump, bundle.KindProfile, bundle.KindLeakProfile:
 			l.readSnapshot(f, listed)
+		case bundle.KindMemorySample:
+			l.readMemory(f)
+		case bundle.KindTestOutput:
+			l.readTestOutput(f, listed)
 		case bundle.KindStderr:
 			l.readStderr(f)
 		case bundle.KindStrace:
@@ -97,6 +101,31 @@ func (l *Loader) readSnapshot(f file, listed bundle.File) {
 	for _, s := range l.set.Snapshots[before:] {
 		s.Time = listed.Time
 	}
+}
+
+func (l *Loader) readMemory(f file) {
+	data, err := f.readAll()
+	var s *evidence.Snapshot
+	if err == nil {
+		s, err = samples.ReadMemory(f.Name, data, &l.set.Stacks)
+	}
+	if err != nil {
+		l.warn(f.Name, err.Error())
+		return
+	}
+	l.set.Snapshots = append(l.set.Snapshots, s)
+	l.holds(f.Name, "goroutines, from memory")
+}
+
+// readTestOutput takes the dump with which a test binary ended. Any earlier one may be a child's.
+func (l *Loader) readTestOutput(f file, listed bundle.File) {
+	t := l.scanFile(f)
+	if n := len(t.Snapshots); n > 0 {
+		t.Snapshots = t.Snapshots[n-1:]
+		t.Snapshots[0].Time = listed.Time
+	}
+	l.accept(f, t)
+	l.holds(f.Name, "the end of go test's output")
 }
 
 // readStderr takes from the program's output the scheduler's lines and the dump

@@ -2,6 +2,7 @@
 package samples
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -65,6 +66,9 @@ func addProc(p *evidence.Proc, sample bundle.ProcSample) {
 		p.Threads = append(p.Threads, thread)
 	}
 	if sample.Descriptors != nil {
+		if p.Cgroup = *cmp.Or(sample.Cgroup, &bundle.Cgroup{}); p.Descriptors == nil {
+			p.FirstCgroup = p.Cgroup
+		}
 		p.Descriptors = map[bundle.FD]*bundle.Descriptor{}
 		for i, d := range sample.Descriptors {
 			p.Descriptors[d.FD] = &sample.Descriptors[i]
@@ -75,5 +79,6 @@ func addProc(p *evidence.Proc, sample bundle.ProcSample) {
 // slept reports whether a thread stayed in one call. A loop makes the same call
 // with the same arguments, but is given a CPU in between.
 func slept(before, now bundle.Thread) bool {
-	return before.Call != nil && now.Call != nil && *before.Call == *now.Call && before.Slices == now.Slices && before.CPU == now.CPU
+	same := before.Call != nil && now.Call != nil && *before.Call == *now.Call || before.State == now.State && (now.State == "D" || now.State == "t")
+	return same && before.Slices == now.Slices && before.CPU == now.CPU
 }

@@ -80,6 +80,11 @@ func (b *builder) kernelWaits() []model.KernelWait {
 			waiting = append(waiting, g)
 		}
 	}
+	if len(b.diagnosis.Process.Goroutines) == 0 {
+		for _, k := range b.SleepingThreads() {
+			waiting = append(waiting, &correlate.Goroutine{Goroutine: &evidence.Goroutine{}, Wait: evidence.InSyscall, Still: k.For, Kernel: k})
+		}
+	}
 	slices.SortStableFunc(waiting, func(x, y *correlate.Goroutine) int {
 		return cmp.Or(slices.Index(roleOrder, b.diagnosis.Role(x))-slices.Index(roleOrder, b.diagnosis.Role(y)), cmp.Compare(y.Still, x.Still))
 	})

@@ -30,12 +30,16 @@ func (b *builder) environment() []model.Fact {
 			// Arguments may hold secrets. The bundle has them.
 			f.add("Program", m.Command[0]+", with "+words.Count(len(m.Command)-1, "argument"))
 		}
+		f.add("Package", m.Package)
+		f.add("Address", m.Address)
 		f.add("Started", m.Started.UTC().Format(time.DateTime)+" UTC")
 		f.add("Ended", ending(m))
 		f.add("Go", m.GoVersion)
-		f.add("System", strings.TrimSpace(m.Host.OS+"/"+m.Host.Arch+" "+m.Host.Kernel))
-		f.add("Clock source", m.Host.ClockSource)
-		f.add("CPUs", words.Number(m.Host.CPUs))
+		if m.Host.OS != "" {
+			f.add("System", strings.TrimSpace(m.Host.OS+"/"+m.Host.Arch+" "+m.Host.Kernel))
+			f.add("Clock source", m.Host.ClockSource)
+			f.add("CPUs", words.Number(m.Host.CPUs))
+		}
 		if m.Host.CPUQuota > 0 {
 			f.add("Cgroup CPU quota", fmt.Sprintf("%.3g CPUs", m.Host.CPUQuota))
 		}
@@ -48,6 +52,8 @@ func (b *builder) environment() []model.Fact {
 		f.add("GOMAXPROCS", words.Number(b.Trace.MaxProcs))
 	} else if b.Probe != nil {
 		f.add("GOMAXPROCS", words.Number(b.Probe.Last.MaxProcs))
+	} else if last := b.diagnosis.Process.Last(); last != nil && last.MaxProcs > 0 {
+		f.add("GOMAXPROCS", words.Number(last.MaxProcs))
 	}
 	if p := b.Proc; p != nil && p.Samples > 1 {
 		f.add("CPU used", fmt.Sprintf("%s in %s, and %s more in the kernel's run queue",
@@ -68,9 +74,13 @@ func ending(m *bundle.Manifest) string {
 		}
 		return fmt.Sprintf("by itself, with status %d,%s", m.Ending.ExitCode, after)
 	case bundle.EndTimeout:
-		return "at the time-out," + after
+		return strings.TrimSuffix("at the time-out,"+after, ", after 0")
 	case bundle.EndInterrupted:
 		return "on an interrupt," + after
+	case bundle.EndDetached:
+		return "with the process left running," + after
+	case bundle.EndVanished:
+		return "when the process did," + after
 	default:
 		return "when a collector failed," + after
 	}
@@ -99,6 +109,9 @@ func (b *builder) warnings() []string {
 	}
 	if b.Manifest.Ending == nil {
 		warnings = append(warnings, bundle.ManifestName+": the collector did not finish, so the evidence stops early and the tail of any trace is lost")
+	}
+	if b.Manifest.Ending != nil && b.Manifest.Ending.Reason == bundle.EndVanished {
+		warnings = append(warnings, bundle.ManifestName+": the process ended while it was being watched")
 	}
 	for _, c := range b.Manifest.Collectors {
 		if c.Status != bundle.Complete {
@@ -135,9 +148,12 @@ func (b *builder) read() string {
 	var parts []string
 	counts := map[string]int{}
 	for _, s := range b.Snapshots {
-		if s.Aggregated {
+		switch {
+		case s.FromMemory:
+			counts["memory snapshot"]++
+		case s.Aggregated:
 			counts["profile"]++
-		} else {
+		default:
 			counts["dump"]++
 		}
 	}
@@ -170,6 +186,9 @@ func (b *builder) cost() []model.Fact {
 	if p := b.Probe; p != nil {
 		f.add("The shim", fmt.Sprintf("spent %s on snapshots and %s on flushing the trace, up to its last sample",
 			words.Duration(p.Last.Snapshotting), words.Duration(p.Last.Flushing)))
+	}
+	if last := b.diagnosis.Process.Last(); last != nil && last.FromMemory {
+		f.add("Reading memory", "did not stop the process; the last snapshot took "+words.Duration(last.Took))
 	}
 	if t := b.Trace; t != nil {
 		var observer evidence.Activity
