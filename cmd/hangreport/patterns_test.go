@@ -91,11 +91,7 @@ func TestPatterns(t *testing.T) {
 			}
 			if p.kind != "" {
 				wantFirst(t, whole, p.kind, p.function)
-				story := whole.Findings[0].Summary
-				for _, step := range whole.Findings[0].Chain {
-					story += "\n" + step.Text
-				}
-				wantText(t, story, p.says)
+				wantText(t, story(whole), p.says)
 			}
 			if p.kind != "" && !p.needsTime {
 				wantFirst(t, alone, p.kind, p.function)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -59,9 +58,6 @@ func runTests(out *output, folderNamed bool, opts collect.TestOptions, diagnosis
 	ctx, stop := interruptible()
 	result, collectErr := collect.Test(ctx, out.dir, opts)
 	stop()
-	if len(result.Stuck) == 0 && !folderNamed {
-		out.dir = ""
-	}
 	reports, err := reportOnPackages(out, result.Stuck, diagnosis)
 	if err = errors.Join(collectErr, err); err != nil && len(reports) == 0 {
 		return err
@@ -70,10 +66,12 @@ func runTests(out *output, folderNamed bool, opts collect.TestOptions, diagnosis
 	if out.format != report.Text {
 		err = errors.Join(err, out.templates.Write(out.stdout, merged, out.format))
 	}
-	if len(reports) == 0 {
-		out.stdout, out.stderr = io.Discard, io.Discard
+	if len(reports) > 0 {
+		err = errors.Join(err, out.save(out.dir, merged))
+	} else if folderNamed {
+		err = errors.Join(err, out.templates.WriteFiles(out.dir, merged))
 	}
-	if err := cmp.Or(errors.Join(err, out.save(out.dir, merged)), out.gate(merged)); err != nil {
+	if err := cmp.Or(err, out.gate(merged)); err != nil {
 		return err
 	}
 	if result.ExitCode != 0 {

@@ -1,0 +1,3 @@
+package healthy
+
+func Double(n int) int { return 2 * n }
