@@ -57,7 +57,7 @@ func (b *builder) waitMetrics() {
 
 func (b *builder) traceMetrics() {
 	m, d := b.report.Metrics, b.Trace.Decisions
-	m["trace.gomaxprocs"] = float64(b.Trace.MaxProcs)
+	m["trace.gomaxprocs"], m["trace.other_pauses"] = float64(b.Trace.MaxProcs), float64(b.Trace.OtherPauses.Count)
 	m["trace.preempted"], m["trace.yielded"] = float64(d.Preempted), float64(d.Yielded)
 	m["trace.started_on_another_p"], m["trace.calls_changed_thread"] = float64(d.StartedElsewhere), float64(d.ChangedThread)
 	m["trace.p_retaken"], m["trace.p_given_up"] = float64(d.Retaken), float64(d.GivenUp)

@@ -3,38 +3,36 @@
 package scenario
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
 	"io/fs"
-	"os/exec"
-	"path"
-	"runtime"
-	"strings"
 	"time"
+
+	"github.com/hangreport/hangreport/collect/bundle"
 )
 
 // A Scenario is a program with the ways to run it.
 type Scenario struct {
 	Name    string `json:"name"`
 	Summary string `json:"summary"`
-	Needs   []Need `json:"needs,omitempty"`
+	// Topic is the heading under which the handbook lists it.
+	Topic Topic  `json:"topic,omitempty"`
+	Needs []Need `json:"needs,omitempty"`
 	// ReportPass is the pass of the first arm that the scenario's report describes. The default is Kernel.
 	ReportPass Pass `json:"report_pass,omitempty"`
+	// Alone keeps other scenarios from running beside one whose timings are its point.
+	Alone bool `json:"alone,omitempty"`
 	// Arms has the broken one first.
 	Arms []Arm `json:"arms"`
+	// Own marks one from a user's folder.
+	Own bool `json:"-"`
 
 	files fs.FS
 }
 
-// A Need is something without which a scenario cannot run.
-type Need string
+// Files returns the scenario's folder.
+func (s *Scenario) Files() fs.FS { return s.files }
 
-// The needs.
-const (
-	Unix Need = "unix"
-	Cgo  Need = "cgo"
-)
+// A Topic groups scenarios and claims.
+type Topic string
 
 // A Pass is one run of an arm. strace distorts time, so timings come from a run without it.
 type Pass string
@@ -47,11 +45,28 @@ const (
 
 // An Arm is one way to run the program.
 type Arm struct {
-	Name    string   `json:"name"`
+	Name string `json:"name"`
+	// About says in a phrase what sets the arm apart.
+	About string `json:"about,omitempty"`
+	Setup
+	Checks []Check `json:"checks"`
+}
+
+// A Setup is all that decides what an arm's bundles hold.
+type Setup struct {
 	Args    []string `json:"args,omitempty"`
 	Env     []string `json:"env,omitempty"`
 	Timeout Duration `json:"timeout"`
-	Checks  []Check  `json:"checks"`
+	// Until is a line of output. Linger after it the recording ends, so that a
+	// slow machine gets more time and not less evidence.
+	Until  string   `json:"until,omitempty"`
+	Linger Duration `json:"linger,omitempty"`
+	// Collectors, if set, leaves out the others. Without profiles and trace there is no shim.
+	Collectors []bundle.CollectorName `json:"collectors,omitzero"`
+	// StraceAll also logs the runtime's own calls and SIGURG.
+	StraceAll bool `json:"strace_all,omitempty"`
+	// FailsToBuild makes the go command's complaint the arm's only evidence.
+	FailsToBuild bool `json:"fails_to_build,omitempty"`
 }
 
 // A Duration is written as in Go: "2s".
@@ -67,56 +82,29 @@ func (d *Duration) UnmarshalText(text []byte) error {
 // MarshalText implements encoding.TextMarshaler.
 func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
 
-// Load reads each folder that has a scenario.json, in order of name.
-func Load(catalogue fs.FS) ([]*Scenario, error) {
-	files, err := fs.Glob(catalogue, "*/scenario.json")
-	if err != nil {
-		return nil, err
-	}
-	var all []*Scenario
-	for _, file := range files {
-		data, err := fs.ReadFile(catalogue, file)
-		if err != nil {
-			return nil, err
-		}
-		s := &Scenario{Name: path.Dir(file), ReportPass: Kernel}
-		decoder := json.NewDecoder(strings.NewReader(string(data)))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(s); err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
-		}
-		if len(s.Arms) == 0 {
-			return nil, fmt.Errorf("%s: there are no arms", file)
-		}
-		if s.files, err = fs.Sub(catalogue, s.Name); err != nil {
-			return nil, err
-		}
-		all = append(all, s)
-	}
-	return all, nil
+// A ClaimID names a claim in the checks that bear on it.
+type ClaimID string
+
+// A Claim is something that is said of the runtime, with what the checks that name it show.
+type Claim struct {
+	ID      ClaimID `json:"id"`
+	Topic   Topic   `json:"topic"`
+	Text    string  `json:"claim"`
+	Verdict Verdict `json:"verdict"`
+	// Reality says what happens, or for Untested why no check can tell.
+	Reality string `json:"reality"`
 }
 
-// Obstacle says why the scenario cannot run on this machine, or nothing.
-func (s *Scenario) Obstacle(ctx context.Context) string {
-	if _, err := exec.LookPath("go"); err != nil {
-		return "it is built on demand, which needs the go command on PATH: install Go from https://go.dev/dl"
-	}
-	for _, need := range s.Needs {
-		switch need {
-		case Unix:
-			if runtime.GOOS == "windows" {
-				return "it needs a Unix system"
-			}
-		case Cgo:
-			out, _ := exec.CommandContext(ctx, "go", "env", "CGO_ENABLED", "CC").Output()
-			settings := strings.Fields(string(out))
-			if len(settings) < 2 || settings[0] != "1" {
-				return "it needs cgo: install a C compiler, and do not set CGO_ENABLED=0"
-			}
-			if _, err := exec.LookPath(settings[1]); err != nil {
-				return "it needs the C compiler " + settings[1]
-			}
-		}
-	}
-	return ""
-}
+// A Verdict is the judgement of a claim. It stands only while its checks pass.
+type Verdict string
+
+// The verdicts.
+const (
+	True     Verdict = "true"
+	False    Verdict = "false"
+	Partly   Verdict = "partly true"
+	Outdated Verdict = "outdated"
+	// Varies is for a figure that depends on the machine: it is measured, and not asserted.
+	Varies   Verdict = "varies"
+	Untested Verdict = "untested"
+)
