@@ -1,0 +1,3 @@
+//go:build included
+
+int helper(void) { return 1; }

@@ -1,0 +1,6 @@
+//go:build included
+
+package main
+
+// #include "helper.c"
+import "C"
