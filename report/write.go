@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/hangreport/hangreport/internal/files"
+	"github.com/hangreport/hangreport/report/internal/model"
 	"github.com/hangreport/hangreport/report/internal/render"
 )
 
@@ -73,6 +74,9 @@ func (t Templates) WriteFiles(dir string, r *Report) error {
 	}
 	return nil
 }
+
+// A Diagram is one of a Report's drawings, which a template's function "diagram" draws.
+type Diagram = model.Diagram
 
 // A Page is a template with what it shows: a document that is made of reports, or of parts of them.
 type Page = render.Page

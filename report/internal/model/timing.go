@@ -100,7 +100,9 @@ type Reason struct {
 
 // A Distribution sums up durations. Its percentiles are within 1.6%.
 type Distribution struct {
-	Name    string  `json:"name"`
+	Name string `json:"name"`
+	// Metric begins the names of a latency's metrics.
+	Metric  string  `json:"metric,omitempty"`
 	Samples int64   `json:"samples"`
 	Total   Seconds `json:"seconds"`
 	P50     Seconds `json:"p50_seconds"`

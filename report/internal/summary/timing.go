@@ -59,6 +59,7 @@ func (b *builder) latencies() []model.Distribution {
 			return
 		}
 		row := distribution(name, h)
+		row.Metric = metric
 		rows = append(rows, row)
 		b.report.Metrics[metric+".count"] = float64(row.Samples)
 		b.report.Metrics[metric+".p50"], b.report.Metrics[metric+".p99"] = float64(row.P50), float64(row.P99)
