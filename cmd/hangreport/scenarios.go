@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -149,13 +150,20 @@ func (r *scenarioRunner) runAll(chosen []*scenario.Scenario) error {
 	if len(chosen) > 1 || r.repeat > 1 {
 		r.tell("in all: " + r.checks.String())
 	}
-	switch {
-	case r.ran == 0:
-		return errors.New("no scenario could run")
-	case r.checks.Failed > 0:
-		return &exitError{exitTripped, fmt.Errorf("%d of the checks failed", r.checks.Failed)}
+	if r.ran == 0 {
+		return errNoneRan
 	}
-	return r.tripped
+	return cmp.Or(failure(r.checks), r.tripped)
+}
+
+var errNoneRan = errors.New("no scenario could run")
+
+// failure gives a failed check its exit status.
+func failure(checks scenario.Tally) error {
+	if checks.Failed == 0 {
+		return nil
+	}
+	return &exitError{exitTripped, fmt.Errorf("%d of the checks failed", checks.Failed)}
 }
 
 func (r *scenarioRunner) run(ctx context.Context, s *scenario.Scenario, dir string) error {

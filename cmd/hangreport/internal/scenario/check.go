@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hangreport/hangreport/collect/bundle"
+	"github.com/hangreport/hangreport/internal/words"
 	"github.com/hangreport/hangreport/report"
 )
 
@@ -57,6 +58,8 @@ type Result struct {
 	Status Status `json:"status"`
 	// Seen is what the first pass that it applies to showed, or the one that it failed in.
 	Seen string `json:"seen,omitempty"`
+	// Quote is the first line that a check of a log counted.
+	Quote string `json:"quote,omitempty"`
 	// Detail says why it did not pass.
 	Detail string `json:"detail,omitempty"`
 }
@@ -115,7 +118,10 @@ func (c Check) apply(arm Arm, runs []*Run) Result {
 		if problem != "" {
 			return Result{Arm: arm.Name, Check: c, Status: Failed, Seen: seen, Detail: fmt.Sprintf("in the %s pass, %s", run.Pass, problem)}
 		}
-		result.Status, result.Seen, result.Detail = Passed, cmp.Or(result.Seen, seen), ""
+		if result.Status == Skipped {
+			result.Status, result.Seen, result.Detail = Passed, seen, ""
+			_, result.Quote, _ = run.grep(c.Log, c.Matching) // it has just been read
+		}
 	}
 	return result
 }
@@ -160,7 +166,9 @@ func (c Check) examineFigure(run *Run, runs []*Run) (seen, problem string) {
 	if err != nil {
 		return "nothing", err.Error()
 	}
-	seen = c.format(value)
+	if seen = c.format(value); c.Log != "" {
+		seen = words.Count(int(value), "line")
+	}
 	holds := (c.Equals == nil || value == *c.Equals) && (c.Min == nil || value >= *c.Min) && (c.Max == nil || value <= *c.Max)
 	for _, order := range []struct {
 		arm  string

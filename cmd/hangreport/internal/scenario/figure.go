@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -64,7 +65,8 @@ func (c Check) figure(run *Run) (float64, error) {
 	case run == nil || run.Report == nil && c.Log != BuildLog:
 		return 0, errors.New("there is no such run")
 	case c.Log != "":
-		return run.countLines(c.Log, c.Matching)
+		count, _, err := run.grep(c.Log, c.Matching)
+		return float64(count), err
 	case c.Value != "":
 		for _, line := range slices.Backward(run.Output) {
 			if text, ok := strings.CutPrefix(line, c.Value+"="); ok {
@@ -83,13 +85,13 @@ func (c Check) figure(run *Run) (float64, error) {
 	return value, nil
 }
 
-func (r *Run) countLines(log Log, matching *regexp.Regexp) (count float64, err error) {
+func (r *Run) grep(log Log, matching *regexp.Regexp) (count int, first string, err error) {
 	err = r.eachLine(log, func(line string) {
 		if matching.MatchString(line) {
-			count++
+			count, first = count+1, cmp.Or(first, line)
 		}
 	})
-	return count, err
+	return count, first, err
 }
 
 // longestLine is above the size of any file of a bundle that has lines of the program's.
