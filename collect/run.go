@@ -36,6 +36,8 @@ type RunOptions struct {
 	StraceAll bool
 	// Builds, if not nil, spares building a target again for each run.
 	Builds *BuildCache
+	// Guest, if not nil, runs the program in a virtual machine, with Env as all of its environment.
+	Guest *Guest
 
 	// Stdin, Stdout and Stderr are the program's. Each may be nil.
 	Stdin          *os.File
@@ -67,6 +69,7 @@ func Run(ctx context.Context, dir string, opts RunOptions) error {
 	}
 	defer tmp.Remove()
 
+	own := opts.Env
 	opts.Env = append(os.Environ(), opts.Env...)
 	opts.tell("preparing the program")
 	program, err := opts.Builds.build(ctx, build.Request{
@@ -76,8 +79,15 @@ func Run(ctx context.Context, dir string, opts RunOptions) error {
 	if err != nil {
 		return err
 	}
-	r := &recording{opts: opts, program: program}
-	if err := r.start(ctx, dir, tmp.Path); err != nil {
+	if opts.Guest != nil {
+		opts.Env = own
+		return runInGuest(ctx, dir, tmp.Path, opts, program)
+	}
+	return (&recording{opts: opts, program: program}).run(ctx, dir, tmp.Path)
+}
+
+func (r *recording) run(ctx context.Context, dir, scratchDir string) error {
+	if err := r.start(ctx, dir, scratchDir); err != nil {
 		return err
 	}
 	return r.end(r.watch(ctx))

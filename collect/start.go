@@ -24,6 +24,7 @@ type recording struct {
 	store   *store.Store
 	process *guard.Process
 	stderr  *output
+	machine bundle.Machine
 
 	shim    *shim.Session
 	tracer  *strace.Tracer
@@ -115,11 +116,13 @@ func (r *recording) launch(command guard.Command) error {
 }
 
 func (r *recording) manifest(env []string) bundle.Manifest {
+	host := proc.Host(bundle.ProcessID(os.Getpid()))
+	host.Machine = r.machine
 	return bundle.Manifest{
 		Command:    append([]string{r.program.Name}, r.opts.Args...),
 		Started:    time.Now(),
 		GoVersion:  r.program.GoVersion,
-		Host:       proc.Host(bundle.ProcessID(os.Getpid())),
+		Host:       host,
 		RuntimeEnv: runtimeEnv(env),
 		Collectors: planned(r.opts.Collectors),
 	}

@@ -12,7 +12,7 @@ import (
 
 const (
 	// A test binary is watched for this long before its time-out, or for the second half of a shorter one.
-	lastSeconds = 5 * time.Second
+	finalStretch = 5 * time.Second
 	// keptSamples of its memory span that time.
 	keptSamples = 6
 )
@@ -40,7 +40,7 @@ func newTestWatch(process proc.Description) *testWatch {
 		}
 	}
 	w := &testWatch{process: process}
-	if window := min(lastSeconds, timeout/2); timeout > 0 {
+	if window := min(finalStretch, timeout/2); timeout > 0 {
 		w.due, w.interval = time.Now().Add(timeout-window-searchInterval), window/(keptSamples-1)
 	}
 	return w

@@ -47,19 +47,24 @@ type Options struct {
 // tells by their content. A damaged input costs a warning in the report; it is
 // an error only if nothing at all is recognised.
 func Read(ctx context.Context, paths []string, opts Options) (*Report, error) {
+	r, _, err := read(ctx, paths, opts)
+	return r, err
+}
+
+func read(ctx context.Context, paths []string, opts Options) (*Report, *correlate.Evidence, error) {
 	settings := diagnose.Settings{Source: source.NewIndex(opts.Source), Ignore: opts.Ignore}
 	if len(opts.Baseline) > 0 {
 		healthy, err := join(ctx, opts.Baseline, opts.Stdin)
 		if err != nil {
-			return nil, fmt.Errorf("the baseline: %w", err)
+			return nil, nil, fmt.Errorf("the baseline: %w", err)
 		}
 		settings.Baseline = healthy.Processes
 	}
 	e, err := join(ctx, paths, opts.Stdin)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return summary.Build(e, diagnose.Diagnose(e, settings)), nil
+	return summary.Build(e, diagnose.Diagnose(e, settings)), e, nil
 }
 
 func join(ctx context.Context, paths []string, stdin io.Reader) (*correlate.Evidence, error) {

@@ -60,12 +60,16 @@ func (t Templates) Write(w io.Writer, r *Report, format Format) error {
 
 // WriteFiles is the package's WriteFiles, with these templates.
 func (t Templates) WriteFiles(dir string, r *Report) error {
+	return writeFiles(dir, func(w io.Writer, format Format) error { return t.Write(w, r, format) })
+}
+
+func writeFiles(dir string, write func(io.Writer, Format) error) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
 	for _, format := range []Format{JSON, Markdown, HTML} {
 		var page bytes.Buffer
-		if err := t.Write(&page, r, format); err != nil {
+		if err := write(&page, format); err != nil {
 			return err
 		}
 		if err := files.Replace(filepath.Join(dir, "report."+string(format)), page.Bytes(), 0o600); err != nil {

@@ -228,6 +228,13 @@ func TestTargetOutlivesAttach(t *testing.T) {
 	target.wantUnharmed()
 }
 
+func TestAttachToUninterruptibleSleep(t *testing.T) {
+	t.Parallel()
+	r := startLive(t, stripped(t), "uninterruptible").attach().report()
+	wantFirst(t, r, "syscall-block", "main.spawn")
+	wantText(t, story(r), "uninterruptible sleep")
+}
+
 func TestAttachToStoppedProcess(t *testing.T) {
 	t.Parallel()
 	target := startLive(t, stripped(t), "streams")

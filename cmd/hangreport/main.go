@@ -80,7 +80,7 @@ func newRoot(c console) *cobra.Command {
 	}
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
-	root.AddCommand(attachCommand(c), testCommand(c))
+	root.AddCommand(attachCommand(c), testCommand(c), compareCommand(c), matrixCommand(c))
 	root.AddCommand(demoCommand(c), docsCommand(c), reportCommand(c), runCommand(c), scenariosCommand(c))
 	return root
 }

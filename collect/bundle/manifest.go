@@ -51,7 +51,18 @@ type Host struct {
 	CPUQuota float64 `json:"cgroup_cpu_quota,omitempty"`
 	// MemoryLimit is the cgroup's limit in bytes.
 	MemoryLimit int64 `json:"cgroup_memory_limit,omitempty"`
+	// Machine is set in a virtual machine that hangreport started.
+	Machine Machine `json:"machine,omitempty"`
 }
+
+// A Machine is the way in which a virtual machine runs.
+type Machine string
+
+// The ways.
+const (
+	Emulated Machine = "emulated"
+	KVM      Machine = "kvm"
+)
 
 // An Ending says why and when a recording stopped.
 type Ending struct {

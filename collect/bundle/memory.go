@@ -23,11 +23,11 @@ type Address uint64
 // A GoroutineID is the runtime's number for a goroutine.
 type GoroutineID int64
 
-// A FrameID is a position in MemorySample.Frames, and a StackID one in MemorySample.Stacks.
-type (
-	FrameID int32
-	StackID int32
-)
+// A FrameID is a position in MemorySample.Frames.
+type FrameID int32
+
+// A StackID is a position in MemorySample.Stacks.
+type StackID int32
 
 // A Frame is one line of a stack.
 type Frame struct {

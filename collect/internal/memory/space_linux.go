@@ -57,9 +57,9 @@ func (s *space) same() bool {
 
 func monotonicOffset(file string) time.Duration {
 	data, _ := os.ReadFile(file) // a kernel without time namespaces has none
-	var seconds, nanoseconds time.Duration
+	var seconds, nanoseconds int64
 	_, _ = fmt.Sscan(strings.TrimPrefix(string(data), "monotonic"), &seconds, &nanoseconds)
-	return seconds*time.Second + nanoseconds
+	return time.Duration(seconds*1e9 + nanoseconds)
 }
 
 // now reads the clock that the process's runtime stamps waits with.

@@ -38,6 +38,8 @@ type CallKind struct {
 type CallStats struct {
 	Calls, Errors, Open int64
 	Durations           evidence.Histogram
+	// Errnos divides Errors.
+	Errnos map[string]int64
 }
 
 // A GoroutineCall names the calls of one name by one goroutine.
@@ -139,12 +141,14 @@ func (c *Calls) end(call *Call) {
 	kind := CallKind{call.Name, call.Owner}
 	stats := c.ByKind[kind]
 	if stats == nil {
-		stats = &CallStats{}
+		stats = &CallStats{Errnos: map[string]int64{}}
 		c.ByKind[kind] = stats
 	}
 	stats.Calls++
-	if call.Errno != "" && !call.Restarted() {
+	// The result of rt_sigreturn is whatever the interrupted code had in that register.
+	if call.Errno != "" && !call.Restarted() && call.Name != "rt_sigreturn" {
 		stats.Errors++
+		stats.Errnos[call.Errno]++
 	}
 	if call.Timed {
 		stats.Durations.Add(call.Duration)
@@ -231,3 +235,6 @@ func (c *Calls) followDescriptors(call *Call) {
 		clear(c.opened)
 	}
 }
+
+// IsHousekeeping reports whether the runtime makes calls of this name for itself.
+func IsHousekeeping(name string) bool { return housekeeping[name] }

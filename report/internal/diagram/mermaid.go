@@ -23,6 +23,8 @@ func Mermaid(d model.Diagram) string {
 		mermaidTimeline(&b, d.Timeline)
 	case d.Graph != nil:
 		mermaidGraph(&b, d.Graph)
+	case d.Strips != nil:
+		mermaidStrips(&b, d.Strips)
 	}
 	return b.String()
 }
@@ -68,6 +70,12 @@ func openText(state model.State) string {
 
 func edgeText(edge model.Transition) []string {
 	text := []string{words.Number(edge.Count) + "x"}
+	if edge.Before != nil {
+		text = []string{words.Number(*edge.Before) + " → " + words.Number(edge.Count)}
+	}
+	if edge.Changed {
+		text = append(text, "CHANGED")
+	}
 	if edge.Seconds > 0 {
 		text = append(text, words.Duration(edge.Seconds.Duration()))
 	}

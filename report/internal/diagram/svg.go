@@ -22,6 +22,8 @@ func SVG(d model.Diagram) string {
 		c.timeline(d.Timeline)
 	case d.Graph != nil:
 		c.graph(d.Graph)
+	case d.Strips != nil:
+		c.strips(d.Strips)
 	}
 	return fmt.Sprintf(`<svg viewBox="0 %.0f %.0f %.0f" width="%.0[2]f" height="%.0[3]f" role="img" aria-label="%[4]s">%[5]s</svg>`,
 		c.top, c.size.x, c.size.y-c.top, escape(d.Title), c.String())

@@ -55,7 +55,7 @@ func (c *canvas) states(d *model.States) {
 		if to.minus(from).x*via.minus(from).x <= 0 || to.minus(from).x*to.minus(via).x <= 0 { // a wide box covers it
 			via = middle(from, to)
 		}
-		c.arrow(from, via, to, "")
+		c.arrow(from, via, to, map[bool]string{true: "changed"}[edge.Changed])
 		at, a := middle(middle(from, to), via).plus(side.times(12)), centred
 		if side.x > 0.3 {
 			a = fromLeft

@@ -9,6 +9,7 @@ type Diagram struct {
 	Sequence *Sequence `json:"sequence,omitempty"`
 	Timeline *Timeline `json:"timeline,omitempty"`
 	Graph    *Graph    `json:"graph,omitempty"`
+	Strips   *Strips   `json:"strips,omitempty"`
 }
 
 // A StateName is a state of a goroutine or a P, as evidence.State spells it.
@@ -32,6 +33,9 @@ type Transition struct {
 	To      StateName `json:"to"`
 	Count   int64     `json:"count"`
 	Seconds Seconds   `json:"seconds"`
+	// Before is the count that a comparison sets Count against, and Changed marks a significant difference.
+	Before  *int64 `json:"before,omitempty"`
+	Changed bool   `json:"changed,omitempty"`
 }
 
 // A Sequence is messages between actors, in order.

@@ -46,6 +46,8 @@ type Report struct {
 	Inputs          []Input      `json:"inputs"`
 	// Read sums up the inputs in one phrase.
 	Read string `json:"read"`
+	// Emulated says that the program ran in software emulation, where timings say little.
+	Emulated bool `json:"emulated"`
 	// Cost is what observing cost the target.
 	Cost []Fact `json:"cost"`
 	// Unchecked lists what could not be looked for, and why.

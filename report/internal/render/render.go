@@ -16,7 +16,7 @@ import (
 )
 
 // JSON writes the whole model.
-func JSON(w io.Writer, r *model.Report) error {
+func JSON[T model.Report | model.Comparison](w io.Writer, r *T) error {
 	data, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err

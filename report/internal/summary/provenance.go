@@ -37,6 +37,7 @@ func (b *builder) environment() []model.Fact {
 		f.add("Go", m.GoVersion)
 		if m.Host.OS != "" {
 			f.add("System", strings.TrimSpace(m.Host.OS+"/"+m.Host.Arch+" "+m.Host.Kernel))
+			f.add("Virtual machine", string(m.Host.Machine))
 			f.add("Clock source", m.Host.ClockSource)
 			f.add("CPUs", words.Number(m.Host.CPUs))
 		}
@@ -178,7 +179,11 @@ func (b *builder) read() string {
 	if len(b.Contention) > 0 {
 		parts = append(parts, "contention profile")
 	}
-	return cmp.Or(strings.Join(parts, ", "), "no evidence")
+	read := cmp.Or(strings.Join(parts, ", "), "no evidence")
+	if b.report.Emulated = b.Manifest != nil && b.Manifest.Host.Machine == bundle.Emulated; b.report.Emulated {
+		read += "; all times are emulated"
+	}
+	return read
 }
 
 func (b *builder) cost() []model.Fact {

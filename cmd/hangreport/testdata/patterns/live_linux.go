@@ -51,6 +51,13 @@ func takeLease(path string) {
 	syscall.Flock(must(syscall.Open(path, syscall.O_RDWR, 0)), syscall.LOCK_EX)
 }
 
+// spawn sleeps in state D, as the parent of a vfork does until its child ends.
+func spawn() {
+	if child, _, _ := syscall.Syscall6(syscall.SYS_CLONE, syscall.CLONE_VFORK|uintptr(syscall.SIGCHLD), 0, 0, 0, 0, 0); child == 0 {
+		syscall.RawSyscall(syscall.SYS_PPOLL, 0, 0, 0)
+	}
+}
+
 // These patterns are for attach. Some have the test at their far end.
 func init() {
 	// Under Yama, only an ancestor could read this process otherwise.
@@ -73,6 +80,10 @@ func init() {
 	patterns["foreign-lock"] = func() {
 		settled()
 		takeLease(os.Args[3])
+	}
+	patterns["uninterruptible"] = func() {
+		settled()
+		spawn()
 	}
 	patterns["deaf-peer"] = func() {
 		conn := must(net.Dial(os.Args[3], os.Args[4]))
