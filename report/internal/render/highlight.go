@@ -4,6 +4,7 @@ import (
 	"go/scanner"
 	"go/token"
 	"html"
+	"strconv"
 	"strings"
 )
 
@@ -22,6 +23,15 @@ func highlightGo(source string) string {
 		}
 	}
 	return b.String() + html.EscapeString(source[done:])
+}
+
+// lineNumbers returns the margin of a listing, by which a reader finds the lines that tables name.
+func lineNumbers(source string) string {
+	var b strings.Builder
+	for n := range strings.Count(source, "\n") {
+		b.WriteString(strconv.Itoa(n+1) + "\n")
+	}
+	return b.String()
 }
 
 func classOf(kind token.Token) string {

@@ -91,7 +91,7 @@ func (s *slots) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) {
 		language, content := string(block.Language(source)), string(block.Lines().Value(source))
 		out := "<pre>" + html.EscapeString(content) + "</pre>"
 		if language == "go" {
-			out = "<pre>" + highlightGo(content) + "</pre>"
+			out = `<pre class="listing"><span class="number" aria-hidden="true">` + lineNumbers(content) + "</span><span>" + highlightGo(content) + "</span></pre>"
 		} else if number, ok := strings.CutPrefix(language, slotLanguage); ok {
 			if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(s.html) {
 				out = s.html[i]

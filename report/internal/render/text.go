@@ -56,6 +56,9 @@ func Text(w io.Writer, r *model.Report) error {
 		keep := (len(chain) - excess - 1) / 2
 		blocks[1] = slices.Concat(chain[:keep], []string{"  -> ... (the full report has every step)"}, chain[keep+excess+1:])
 	}
+	if len(chain) > 0 && r.Findings[0].Handbook != "" && length() < screenLines {
+		blocks[2] = append(advice, wrap("Handbook: "+r.Findings[0].Handbook, screenWidth, 1)...)
+	}
 	var paragraphs []string
 	for _, block := range blocks {
 		if len(block) > 0 {

@@ -82,23 +82,18 @@ func (h *Handbook) addTopic(topic scenario.Topic) {
 }
 
 // arrange puts the lessons in reading order, and ties each to the next and to its claims.
-// Within a topic they follow the list of claims, and those that check none come last.
 func (h *Handbook) arrange() {
-	rank := map[*Lesson]int{}
-	for _, lesson := range h.Lessons {
-		rank[lesson] = len(h.Claims)
-		for i, claim := range h.Claims {
-			if slices.ContainsFunc(claim.Evidence, func(e Evidence) bool { return e.Scenario == lesson.Name }) {
-				if lesson.Claims = append(lesson.Claims, claim.Ruling); claim.Topic == lesson.Topic {
-					rank[lesson] = min(rank[lesson], i)
-				}
-			}
-		}
-	}
 	order := func(a, b scenario.Topic) int { return slices.Index(h.Topics, a) - slices.Index(h.Topics, b) }
 	slices.SortStableFunc(h.Claims, func(a, b *Judgement) int { return order(a.Topic, b.Topic) })
-	slices.SortStableFunc(h.Lessons, func(a, b *Lesson) int { return cmp.Or(order(a.Topic, b.Topic), rank[a]-rank[b]) })
+	slices.SortStableFunc(h.Lessons, func(a, b *Lesson) int { return cmp.Or(order(a.Topic, b.Topic), cmp.Compare(a.order, b.order)) })
 	for i := 1; i < len(h.Lessons); i++ {
 		h.Lessons[i-1].Next = &h.Lessons[i].Heading
+	}
+	for _, lesson := range h.Lessons {
+		for _, claim := range h.Claims {
+			if slices.ContainsFunc(claim.Evidence, func(e Evidence) bool { return e.Scenario == lesson.Name }) {
+				lesson.Claims = append(lesson.Claims, claim.Ruling)
+			}
+		}
 	}
 }

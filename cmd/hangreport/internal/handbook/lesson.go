@@ -47,6 +47,8 @@ type Lesson struct {
 	Sequence    *Figure  `json:"sequence"`
 	Claims      []Ruling `json:"claims"`
 	Next        *Heading `json:"next"`
+
+	order int
 }
 
 // An Arm is one way in which the program was run.
@@ -73,7 +75,7 @@ type Checked struct {
 
 func newLesson(s *scenario.Scenario, outcome *scenario.Outcome) (_ *Lesson, err error) {
 	l := &Lesson{
-		Heading: Heading{s.Name, s.Name, s.Summary}, Topic: cmp.Or(s.Topic, defaultTopic), Own: s.Own,
+		Heading: Heading{s.Name, s.Name, s.Summary}, Topic: cmp.Or(s.Topic, defaultTopic), Own: s.Own, order: s.Order,
 		Skipped: outcome.Obstacle, Machine: machineOf(outcome), Claims: []Ruling{},
 	}
 	l.Checks.Add(outcome.Results...)
@@ -94,8 +96,9 @@ func newLesson(s *scenario.Scenario, outcome *scenario.Outcome) (_ *Lesson, err 
 	l.Timing, l.Kernel = sides.tables(scenario.Timing), sides.tables(scenario.Kernel)
 	l.UnderStrace = len(sides.from(scenario.Kernel)) > 0
 	l.States, l.Procs, l.Sequence = sides.firstAndLastStates(), sides.figure(procsDiagram), sides[:1].figure(sequenceDiagram)
-	if run := outcome.Described; run != nil && slices.Contains([]report.Status{report.Hung, report.Degraded}, run.Report.Verdict.Status) {
-		l.Diagnosis, l.Graph = run.Report.Verdict.Summary, Sides{{Name: run.Arm, Timing: run.Report}}.figure(waitForDiagram)
+	// From the timing pass, so that goroutines have the same ids as in the states.
+	if r := sides[0].Timing; r != nil && (r.Verdict.Status == report.Hung || r.Verdict.Status == report.Degraded) {
+		l.Diagnosis, l.Graph = withoutFolders(r.Verdict.Summary), sides[:1].figure(waitForDiagram)
 	}
 	return l, nil
 }

@@ -107,10 +107,10 @@ func (t *Table) addAcross(head string, sides []sideReport, cell func(sideReport)
 	}
 }
 
-func columnsAcross(head Column, sides []sideReport) []Column {
+func columnsAcross(head Column, sides []sideReport, kind CellKind) []Column {
 	columns := []Column{head}
 	for _, side := range sides {
-		columns = append(columns, Column{side.Name, numberCell})
+		columns = append(columns, Column{side.Name, kind})
 	}
 	return columns
 }

@@ -39,7 +39,7 @@ var counts = []struct{ metric, title string }{
 
 func countsTable(sides []sideReport) Table {
 	t := Table{
-		Title: "Goroutines and threads", Columns: columnsAcross(Column{"Count", textCell}, sides),
+		Title: "Goroutines and threads", Columns: columnsAcross(Column{"Count", textCell}, sides, numberCell),
 		Note: "A blank was not measured: the run had no tracer, or ended before /proc was read.",
 	}
 	for _, count := range counts {
@@ -60,7 +60,7 @@ func countsTable(sides []sideReport) Table {
 
 func printedTable(sides []sideReport) Table {
 	const maxKeys = 12
-	t := Table{Title: "What the program printed", Columns: columnsAcross(Column{"Key", codeCell}, sides)}
+	t := Table{Title: "What the program printed", Columns: columnsAcross(Column{"Key", codeCell}, sides, numberCell)}
 	var keys []string
 	last := map[string]map[string]string{}
 	for _, side := range sides {
@@ -87,7 +87,7 @@ func printedTable(sides []sideReport) Table {
 func latenessTable(sides []sideReport) Table {
 	sides = slices.DeleteFunc(sides, func(s sideReport) bool { return len(s.TimerLateness) == 0 })
 	t := Table{
-		Title: "The histogram of lateness", Columns: columnsAcross(Column{"Late by", textCell}, sides),
+		Title: "The histogram of lateness", Columns: columnsAcross(Column{"Late by", textCell}, sides, textCell),
 		Note: "The share of each arm's logged timers, from the trace.",
 	}
 	if len(sides) == 0 {
@@ -120,6 +120,7 @@ func share(part float64) string {
 func latenciesTable(sides []sideReport) Table {
 	t := Table{
 		Title:   "Latencies and pauses",
+		Note:    "The observer's snapshots allocate, and can set off a collection of their own.",
 		Columns: append([]Column{{"Measure", textCell}, armColumn}, numberColumns("Samples", "p50", "p99", "Max")...),
 	}
 	var measures []string
@@ -134,6 +135,9 @@ func latenciesTable(sides []sideReport) Table {
 			}
 			rows[d.Name] = append(rows[d.Name], []string{side.Name, words.Number(d.Samples), duration(d.P50), duration(d.P99), duration(d.Max)})
 		}
+	}
+	if !slices.ContainsFunc(sides, func(s sideReport) bool { return s.Metrics["gc_pause.count"] > 0 }) {
+		t.Note = ""
 	}
 	for _, measure := range measures {
 		t.addGroup(measure, rows[measure])

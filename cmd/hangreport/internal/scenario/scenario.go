@@ -14,7 +14,9 @@ type Scenario struct {
 	Name    string `json:"name"`
 	Summary string `json:"summary"`
 	// Topic is the heading under which the handbook lists it.
-	Topic Topic  `json:"topic,omitempty"`
+	Topic Topic `json:"topic,omitempty"`
+	// Order places it within the topic. Those with the same go by name.
+	Order int    `json:"order,omitempty"`
 	Needs []Need `json:"needs,omitempty"`
 	// ReportPass is the pass of the first arm that the scenario's report describes. The default is Kernel.
 	ReportPass Pass `json:"report_pass,omitempty"`
