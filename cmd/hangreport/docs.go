@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -218,7 +219,9 @@ func (b *docsBuild) originsIn(ctx context.Context, paths []string) (map[handbook
 		for _, region := range page.Regions {
 			if region.Scenario != "" {
 				names = append(names, region.Scenario)
-				_, err = b.catalogue.Find([]string{region.Scenario})
+				if !slices.ContainsFunc(b.catalogue.Scenarios, func(s *scenario.Scenario) bool { return s.Name == region.Scenario }) {
+					err = fmt.Errorf("there is no scenario %q", region.Scenario)
+				}
 			} else if evidence[region.Origin] == nil {
 				var r *report.Report
 				r, err = report.Read(ctx, []string{region.Bundle}, report.Options{})

@@ -29,6 +29,9 @@ func kernelWaitsTable(sides []sideReport) Table {
 		var kinds []alike
 		count := map[alike]int{}
 		for _, w := range side.KernelWaits {
+			if w.Location.Function == "" { // it was only passing through, in a sample that a dump did not match
+				continue
+			}
 			kind := alike{place(w.Location.Function, w.Location.File, w.Location.Line), w.Call, "none: it is parked"}
 			if w.Thread != 0 && len(w.Wchan) > 1 {
 				kind.thread = "sleeps in " + w.Wchan
@@ -55,7 +58,7 @@ func callsTable(sides []sideReport) Table {
 	}
 	for _, side := range sides {
 		traced := len(side.Groups) > 0
-		if untied := " An arm without a trace has all that were logged, the runtime's too."; !traced && !strings.Contains(t.Note, untied) {
+		if untied := " An arm without a trace has all that were logged, with the runtime's and the writes of any last dump."; !traced && !strings.Contains(t.Note, untied) {
 			t.Note += untied
 		}
 		calls := slices.Clone(side.Syscalls.ByName)

@@ -147,8 +147,9 @@ func latenciesTable(sides []sideReport) Table {
 
 func groupsTable(sides []sideReport) Table {
 	t := Table{
-		Title:   "Where the goroutines spent their time",
-		Note:    "Times add up over the goroutines that were started to run one function. One marked ≥ had not ended with the recording.",
+		Title: "Where the goroutines spent their time",
+		Note: "Times add up over the goroutines that were started to run one function. One marked ≥ had not ended with the recording. " +
+			"Main's include the observer's start and its last snapshot.",
 		Columns: append([]Column{armColumn, {"Function", codeCell}}, numberColumns("Goroutines", "Running", "Runnable", "In a call", "Waiting")...),
 	}
 	for _, side := range sides {

@@ -83,7 +83,8 @@ func (c Check) validate(s *Scenario, arm Arm) error {
 	case c.Pass == Timing && c.collector() == bundle.Strace:
 		return errors.New("the timing pass has no strace")
 	// Without profiles, a signal still gets a dump.
-	case c.collector() != "" && c.collector() != bundle.Profiles && !arm.allows(c.collector()), c.Pass == Kernel && !arm.allows(bundle.Strace):
+	case c.collector() != "" && c.collector() != bundle.Profiles && !arm.allows(c.collector()), c.Pass == Kernel && !arm.allows(bundle.Strace),
+		callMetric.MatchString(c.Metric) && !arm.allows(bundle.Trace):
 		return errors.New("it needs a collector that the arm leaves out")
 	case c.Verdict != "" && !slices.Contains([]report.Status{report.Hung, report.Degraded, report.NoHangFound, report.Inconclusive}, c.Verdict):
 		return fmt.Errorf("there is no verdict %q", c.Verdict)
@@ -115,6 +116,9 @@ func (c Check) apply(arm Arm, runs []*Run) Result {
 			continue
 		}
 		seen, problem := c.examine(run, runs)
+		if arm.Until != "" && !slices.Contains(run.Output, arm.Until) { // or a count of nothing would pass
+			problem = "the program never printed " + arm.Until
+		}
 		if problem != "" {
 			return Result{Arm: arm.Name, Check: c, Status: Failed, Seen: seen, Detail: fmt.Sprintf("in the %s pass, %s", run.Pass, problem)}
 		}
@@ -131,6 +135,8 @@ func (c Check) lacks(arm Arm, run *Run) bundle.CollectorName {
 	needed := []bundle.CollectorName{c.collector()}
 	if c.Verdict != "" || c.FirstFinding != "" {
 		needed = []bundle.CollectorName{bundle.Profiles, bundle.Trace}
+	} else if callMetric.MatchString(c.Metric) { // the trace tells which calls are the program's
+		needed = append(needed, bundle.Trace)
 	}
 	if run.Pass == Kernel {
 		needed = append(needed, bundle.Strace)

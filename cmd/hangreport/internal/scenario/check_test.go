@@ -36,7 +36,7 @@ func TestChecks(t *testing.T) {
 		`{"metric": "threads.max", "above_arm": "b", "pass": "timing"}`: Failed,
 		`{"metric": "threads.max", "below_arm": "b"}`:                   Failed, // equal under strace
 		`{"metric": "threads.mxa", "max": 8}`:                           Failed,
-		`{"metric": "syscalls.read.calls", "equals": 0}`:                Passed,
+		`{"metric": "syscalls.read.calls", "equals": 0}`:                Skipped,
 		`{"metric": "trace.preempted", "equals": 0}`:                    Skipped,
 		`{"verdict": "hung"}`:                                           Skipped,
 		`{"value": "n", "equals": 5}`:                                   Passed,
@@ -55,7 +55,19 @@ func TestChecks(t *testing.T) {
 			t.Errorf("%s: %s (%s), want %s", definition, result.Status, result.Detail, want)
 		}
 	}
-	if result := (Check{Metric: "syscalls.read.calls", Equals: new(0.0)}).apply(Arm{Name: "a"}, runs[:1]); result.Status != Skipped {
+	if result := (Check{Output: "n=1"}).apply(Arm{Name: "a", Setup: Setup{Until: "ready"}}, runs); result.Status != Failed {
+		t.Errorf("in a run that never got to its line, a check %s", result.Status)
+	}
+
+	noCalls := Check{Metric: "syscalls.read.calls", Equals: new(0.0)}
+	runs[1].Manifest.Collectors[2].Status = bundle.Complete
+	for join, want := range map[string]Status{"Joined by the clock.": Passed, "Not joined: no thread in common.": Failed} {
+		runs[1].Report.Syscalls.Join = join
+		if result := noCalls.apply(Arm{Name: "a"}, runs); result.Status != want {
+			t.Errorf("%s A count of no calls %s, want %s", join, result.Status, want)
+		}
+	}
+	if result := noCalls.apply(Arm{Name: "a"}, runs[:1]); result.Status != Skipped {
 		t.Errorf("without strace, a count of no calls is %s", result.Status)
 	}
 }

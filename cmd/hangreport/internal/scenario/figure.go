@@ -79,7 +79,8 @@ func (c Check) figure(run *Run) (float64, error) {
 		return 0, fmt.Errorf("the program did not print %s=", c.Value)
 	}
 	value, ok := run.Report.Metrics[c.Metric]
-	if !ok && !callMetric.MatchString(c.Metric) { // a call that was never made has no metric
+	// A call that was never made has no metric. Nor has any, if the log could not be joined to the trace.
+	if !ok && (!callMetric.MatchString(c.Metric) || !strings.HasPrefix(run.Report.Syscalls.Join, "Joined")) {
 		return 0, errors.New("the report has no metric " + c.Metric)
 	}
 	return value, nil
