@@ -60,6 +60,9 @@ const (
 
 // text writes one line with its middle at at.y, shortened to fit a width.
 func (c *canvas) text(at point, a anchor, class string, width float64, text string) {
+	if text == "" {
+		return
+	}
 	text = words.Shorten(words.Printable(text), max(int(width/charWidth), 4))
 	fmt.Fprintf(&c.Builder, `<text x="%.1f" y="%.1f" text-anchor="%s" class="%s">%s</text>`, at.x, at.y+4, a, class, escape(text))
 }

@@ -106,7 +106,7 @@ func latenessTable(sides []sideReport) Table {
 	return t
 }
 
-// share draws a bar beside a percentage, a block for each fifth or part of one.
+// share draws a bar beside a percentage, five characters long for the whole.
 func share(part float64) string {
 	switch {
 	case part == 0:
@@ -114,7 +114,8 @@ func share(part float64) string {
 	case part < 0.01:
 		return "<1%"
 	}
-	return strings.Repeat("█", int(math.Ceil(part*5))) + " " + words.Percent(part)
+	eighths := int(math.Ceil(part * 5 * 8))
+	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8] + " " + words.Percent(part)
 }
 
 func latenciesTable(sides []sideReport) Table {
@@ -155,7 +156,8 @@ func groupsTable(sides []sideReport) Table {
 	for _, side := range sides {
 		var rows [][]string
 		for _, g := range side.Groups {
-			if g.Owner == "program" {
+			// A goroutine that the trace has no stack for may as well be the runtime's.
+			if g.Owner == "program" && strings.Contains(g.Name, ".") {
 				rows = append(rows, []string{
 					path.Base(g.Name), words.Number(g.Goroutines), atLeast(g.Running.Open, g.Running.Seconds), atLeast(g.Runnable.Open, g.Runnable.Seconds),
 					atLeast(g.Syscall.Open, g.Syscall.Seconds), atLeast(g.Blocked.Open, g.Blocked.Seconds),
