@@ -92,6 +92,9 @@ func (r *recording) launch(command guard.Command) error {
 		defer framesOut.Close()
 		r.shimPipes = append(r.shimPipes, framesIn)
 		command.Inherit = []*os.File{ordersIn, framesOut}
+		r.store.Update(func(m *bundle.Manifest) {
+			m.ObserverFDs = []bundle.FD{bundle.FD(command.Descriptor(0)), bundle.FD(command.Descriptor(1))}
+		})
 		command.Env = append(command.Env, shim.Variable(command.Descriptor(0), command.Descriptor(1),
 			r.opts.wants(bundle.Profiles), r.opts.wants(bundle.Trace), r.program.Timers))
 	}

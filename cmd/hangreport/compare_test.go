@@ -105,7 +105,7 @@ func TestCompare(t *testing.T) {
 			if result, ok := lines.Result().(*benchfmt.Result); !ok {
 				t.Error(lines.Result())
 			} else if result.Name.String() == "Run/syscalls.write.calls" {
-				values[fmt.Sprint(result.GetConfig("side"), " ", result.Values[0].Value)]++
+				values[fmt.Sprint(result.GetConfig("side"), " ", int(result.Values[0].Value)/100*100)]++ // the runtime writes to wake its poller
 			}
 		}
 		if values["base 300"] != 8 || values["triple 900"] != 8 {
@@ -131,7 +131,7 @@ func TestCompare(t *testing.T) {
 	t.Run("behaviour", func(t *testing.T) {
 		c := compared(t, 3, base, r.side("crowd", 2, all, nil, "300", "crowd"), r.side("stuck", 1, all, nil, "300", "deadlock"))
 		wantText(t, fmt.Sprint(c.Behaviour), "{verdict hung [0 of 8 0 of 2 1 of 1]}", "self-deadlock in main.main",
-			"{error openat fails with ENOENT [0 of 8 2 of 2 0 of 1]}", "{goroutines main.crowd [0 50 0]}")
+			"{error openat fails with ENOTDIR [0 of 8 2 of 2 0 of 1]}", "{goroutines main.crowd [0 50 0]}")
 		wantText(t, c.Summary, "stuck is hung in 1 of 1 runs")
 	})
 	t.Run("confounders", func(t *testing.T) {

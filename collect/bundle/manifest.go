@@ -33,6 +33,8 @@ type Manifest struct {
 	Collectors []Collector `json:"collectors"`
 	// RuntimeEnv holds the Go runtime's own variables, and no others.
 	RuntimeEnv map[string]string `json:"runtime_env,omitempty"`
+	// ObserverFDs are the target's descriptors on which the shim talks to the collector.
+	ObserverFDs []FD `json:"observer_fds,omitempty"`
 	// Files is in the order of recording.
 	Files []File `json:"files"`
 }

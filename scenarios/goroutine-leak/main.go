@@ -13,9 +13,8 @@ var watch = flag.Bool("watch", false, "give up the send when the context ends")
 
 func main() {
 	flag.Parse()
-	jobs := make(chan func())
 	for range 20 {
-		go worker(jobs)
+		go worker()
 	}
 	for range 100 {
 		backend := make(chan struct{})
@@ -51,8 +50,10 @@ func fetch(ctx context.Context, backend <-chan struct{}, result chan<- string) {
 	}
 }
 
-// worker is idle, and healthy.
-func worker(jobs <-chan func()) {
+var jobs = make(chan func())
+
+// worker is idle, and healthy: anybody could still send it a job.
+func worker() {
 	for job := range jobs {
 		job()
 	}

@@ -72,6 +72,8 @@ type Calls struct {
 	// wouldBlock holds each goroutine's last call, if that sent it to the poller.
 	wouldBlock map[evidence.GoID]*Call
 	opened     map[bundle.FD]string
+	// observerFDs tell the shim's calls before and after the trace.
+	observerFDs []bundle.FD
 }
 
 type threadLog struct {
@@ -87,11 +89,15 @@ const (
 	maxTallies = 200_000
 )
 
-func newCalls() *Calls {
-	return &Calls{
+func newCalls(m *bundle.Manifest) *Calls {
+	c := &Calls{
 		ByKind: map[CallKind]*CallStats{}, ByGoroutine: map[GoroutineCall]Tally{},
 		threads: map[evidence.ThreadID]*threadLog{}, wouldBlock: map[evidence.GoID]*Call{}, opened: map[bundle.FD]string{},
 	}
+	if m != nil {
+		c.observerFDs = m.ObserverFDs
+	}
+	return c
 }
 
 // Recent returns the last calls of a thread of the log, oldest first.
@@ -123,6 +129,8 @@ func (c *Calls) start(raw *strace.Call) *Call {
 	call := &Call{Call: raw, Owner: Unattributed}
 	if housekeeping[raw.Name] {
 		call.Owner = evidence.Runtime
+	} else if slices.Contains(c.observerFDs, raw.FD) && strings.HasPrefix(raw.Target, "pipe:") {
+		call.Owner = evidence.Observer
 	}
 	if raw.Target == "" && raw.FD != strace.NoFD {
 		raw.Target = c.opened[raw.FD]

@@ -54,7 +54,7 @@ func (e *Evidence) joinLogs(ctx context.Context) {
 	for _, a := range alignments {
 		// Nothing of a pass is kept until it has proved sound.
 		var warnings evidence.Warnings
-		j := newJoiner(e.newReader(ctx, &warnings), a, e.Proc)
+		j := newJoiner(e.newReader(ctx, &warnings), a, e.Set)
 		j.run(ctx, strace.NewStream(best.sources, &warnings))
 		if why = j.flaw(); why == "" {
 			e.Trace, e.Calls, e.threads = j.trace, j.calls, j.threads
@@ -64,7 +64,7 @@ func (e *Evidence) joinLogs(ctx context.Context) {
 		}
 	}
 	if e.Calls == nil {
-		e.Trace, e.Calls = e.newReader(ctx, &e.Warnings).Finish(), newCalls()
+		e.Trace, e.Calls = e.newReader(ctx, &e.Warnings).Finish(), newCalls(e.Manifest)
 		others = append(others, best)
 		if e.Calls.Unjoined = why; e.Trace != nil {
 			e.Warnings.Add(evidence.Position{File: best.sources[0].Name}, "no call is attributed to a goroutine: "+why)

@@ -44,9 +44,9 @@ type slot struct {
 // often the log has it, and how many of the trace's intervals wholly hold one.
 type agreement struct{ expected, logged, matched int64 }
 
-func newJoiner(reader *exectrace.Reader, a alignment, proc *evidence.Proc) *joiner {
+func newJoiner(reader *exectrace.Reader, a alignment, set *evidence.Set) *joiner {
 	j := &joiner{
-		calls: newCalls(), reader: reader, alignment: a, threads: newThreadMap(proc),
+		calls: newCalls(set.Manifest), reader: reader, alignment: a, threads: newThreadMap(set.Proc),
 		ahead: map[evidence.ThreadID][]*slot{}, names: map[string]*agreement{}, stackCalls: map[*evidence.Stack]string{},
 	}
 	reader.OnCall = func(interval *evidence.Interval) {
@@ -113,7 +113,9 @@ func (j *joiner) place(call *Call) {
 		return
 	}
 	j.shared++
-	call.Owner = evidence.Runtime // or a raw call, which the trace does not see
+	if call.Owner == Unattributed {
+		call.Owner = evidence.Runtime // or a raw call, which the trace does not see
+	}
 	j.agreement(call.Name).logged++
 	j.pass(thread, call.At)
 	if len(j.ahead[thread]) == 0 || j.ahead[thread][0].Start > call.At {

@@ -26,7 +26,7 @@ func main() {
 		for range 50 {
 			go crowd(make(chan bool))
 		}
-		syscall.Open("/no/such/file", syscall.O_RDONLY, 0)
+		syscall.Open(os.DevNull+"/file", syscall.O_RDONLY, 0)
 		time.Sleep(50 * time.Millisecond)
 	case "deadlock":
 		var mu sync.Mutex
