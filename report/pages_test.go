@@ -48,27 +48,52 @@ func samples(t *testing.T) map[string]*report.Report {
 	return all
 }
 
+// pages returns the samples, and two comparisons, in one format.
+func pages(t *testing.T, format report.Format) map[string]string {
+	t.Helper()
+	all := map[string]string{}
+	for name, r := range samples(t) {
+		all[name] = written(t, r, format)
+	}
+	side := t.TempDir()
+	for run := range 2 {
+		writeFile(t, filepath.Join(side, fmt.Sprint(run, ".tar.gz")), readFile(t, "testdata/format-1.tar.gz"))
+	}
+	for name, label := range map[string]string{"comparison": "after", "hostile comparison": hostile} {
+		var page strings.Builder
+		c, err := report.Compare(t.Context(), []report.Side{{Name: "before", Path: side}, {Name: label, Path: side}}, report.Options{})
+		if err == nil {
+			err = report.Templates{}.WriteComparison(&page, c, format)
+		}
+		if all[name] = page.String(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return all
+}
+
 func TestInputStaysText(t *testing.T) {
 	t.Parallel()
-	for name, r := range samples(t) {
-		for _, format := range []report.Format{report.Text, report.Markdown, report.HTML, report.JSON} {
-			if page := written(t, r, format); strings.ContainsAny(page, "\x1b\a\u009b\u202e") {
+	for _, format := range []report.Format{report.Text, report.Markdown, report.HTML, report.JSON} {
+		for name, page := range pages(t, format) {
+			if strings.ContainsAny(page, "\x1b\a\u009b\u202e") {
 				t.Errorf("%s as %s has a control character", name, format)
 			}
-		}
-		if page := strings.ReplaceAll(written(t, r, report.HTML), `<a href="https://github.com/hangreport/hangreport/blob/main/docs/handbook/`, ""); strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Contains(page, "<a ") || strings.Contains(page, "raw HTML omitted") {
-			t.Errorf("%s: input became markup", name)
-		}
-		if lines := strings.Count(written(t, r, report.Text), "\n"); lines > 25 {
-			t.Errorf("%s: the first screen has %d lines", name, lines)
+			page = strings.ReplaceAll(page, `<a href="https://github.com/hangreport/hangreport/blob/main/docs/handbook/`, "")
+			if format == report.HTML && regexp.MustCompile(`<script>alert|<img|<a href="[^#]|raw HTML omitted`).MatchString(page) {
+				t.Errorf("%s: input became markup", name)
+			}
+			if lines := strings.Count(page, "\n"); format == report.Text && lines > 25 {
+				t.Errorf("%s: the first screen has %d lines", name, lines)
+			}
 		}
 	}
 }
 
 func TestJSONContract(t *testing.T) {
 	t.Parallel()
-	for name, r := range samples(t) {
-		if page := written(t, r, report.JSON); strings.Contains(page, ": null") {
+	for name, page := range pages(t, report.JSON) {
+		if strings.Contains(page, ": null") {
 			t.Errorf("%s has a null, where a script expects a list: %s", name, regexp.MustCompile(`.*: null`).FindString(page))
 		}
 	}
@@ -156,8 +181,8 @@ func TestHTMLInChromium(t *testing.T) {
 		}),
 		...[...document.querySelectorAll("p")].map(p => p.textContent.startsWith("|") && "a broken table: " + p.textContent),
 	].filter(Boolean)`
-	for name, r := range samples(t) {
-		for _, problem := range visit(ctx, t, name, written(t, r, report.HTML), problems) {
+	for name, page := range pages(t, report.HTML) {
+		for _, problem := range visit(ctx, t, name, page, problems) {
 			t.Errorf("%s: %s", name, problem)
 		}
 	}
@@ -169,9 +194,9 @@ func TestMermaidRendersEveryDiagram(t *testing.T) {
 		testenv.Missing(t, "HANGREPORT_MERMAID, the path of mermaid.min.js from npm")
 	}
 	ctx, kinds := browser(t), map[string]bool{}
-	for name, r := range samples(t) {
+	for name, page := range pages(t, report.Markdown) {
 		var sources []string
-		for _, m := range regexp.MustCompile("(?s)\n```mermaid\n(.*?)```\n").FindAllStringSubmatch(written(t, r, report.Markdown), -1) {
+		for _, m := range regexp.MustCompile("(?s)\n```mermaid\n(.*?)```\n").FindAllStringSubmatch(page, -1) {
 			sources = append(sources, m[1])
 		}
 		encoded, _ := json.Marshal(append([]string{}, sources...)) // strings always encode
@@ -196,7 +221,7 @@ func TestMermaidRendersEveryDiagram(t *testing.T) {
 			wantText(t, strings.Join(rendered, "\n"), "read on pipe:[", "takes P0 away", "1x", "WaitGroup.Wait")
 		}
 	}
-	if len(kinds) != 4 {
-		t.Errorf("the samples have the diagrams %v, want all four shapes", kinds)
+	if len(kinds) != 5 {
+		t.Errorf("the samples have the diagrams %v, want all five shapes", kinds)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hangreport/hangreport/report/internal/correlate"
 	"github.com/hangreport/hangreport/report/internal/diagnose"
+	"github.com/hangreport/hangreport/report/internal/evidence"
 	"github.com/hangreport/hangreport/report/internal/input"
 	"github.com/hangreport/hangreport/report/internal/model"
 	"github.com/hangreport/hangreport/report/internal/source"
@@ -41,7 +42,15 @@ type Options struct {
 	Ignore []*regexp.Regexp
 	// Baseline lists evidence of the same program in good health. Waits that it shows are taken as idle.
 	Baseline []string
+	// Since and Until narrow a trace, and leave out the other evidence that lies outside it.
+	Since, Until Moment
+	// Progress, if not nil, hears often how many bytes of a pass over the inputs have been read.
+	// There may be several passes. It is called from other goroutines, one at a time.
+	Progress func(done, total int64)
 }
+
+// A Moment is a point in a trace: the time At or, if that is zero, After its start.
+type Moment = evidence.Moment
 
 // Read makes a report from files, folders, archives and bundles, whose kinds it
 // tells by their content. A damaged input costs a warning in the report; it is
@@ -54,30 +63,39 @@ func Read(ctx context.Context, paths []string, opts Options) (*Report, error) {
 func read(ctx context.Context, paths []string, opts Options) (*Report, *correlate.Evidence, error) {
 	settings := diagnose.Settings{Source: source.NewIndex(opts.Source), Ignore: opts.Ignore}
 	if len(opts.Baseline) > 0 {
-		healthy, err := join(ctx, opts.Baseline, opts.Stdin)
+		healthy, err := join(ctx, opts.Baseline, Options{Stdin: opts.Stdin})
 		if err != nil {
 			return nil, nil, fmt.Errorf("the baseline: %w", err)
 		}
 		settings.Baseline = healthy.Processes
 	}
-	e, err := join(ctx, paths, opts.Stdin)
+	e, err := join(ctx, paths, opts)
 	if err != nil {
 		return nil, nil, err
 	}
-	return summary.Build(e, diagnose.Diagnose(e, settings)), e, nil
+	// The diagnosis cannot be stopped, and has nothing to clean up.
+	done := make(chan *Report, 1)
+	go func() { done <- summary.Build(e, diagnose.Diagnose(e, settings)) }()
+	select {
+	case r := <-done:
+		return r, e, nil
+	case <-ctx.Done():
+		return nil, nil, context.Cause(ctx)
+	}
 }
 
-func join(ctx context.Context, paths []string, stdin io.Reader) (*correlate.Evidence, error) {
-	loader := input.NewLoader(ctx, stdin)
+func join(ctx context.Context, paths []string, opts Options) (*correlate.Evidence, error) {
+	loader := input.NewLoader(ctx, opts.Stdin, opts.Progress)
 	defer loader.Close()
 	set, err := loader.Load(paths)
 	if err != nil {
 		return nil, err
 	}
-	e := correlate.Join(ctx, set)
+	set.Window = evidence.Window{Since: opts.Since, Until: opts.Until}
+	e, err := correlate.Join(ctx, set)
 	switch {
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
+	case err != nil:
+		return nil, err
 	case set.Manifest == nil && e.Trace == nil && e.Calls == nil && len(set.Snapshots)+len(set.Sched)+len(set.Contention) == 0:
 		return nil, loader.NothingRecognised()
 	}

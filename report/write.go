@@ -10,6 +10,7 @@ import (
 	"github.com/hangreport/hangreport/internal/files"
 	"github.com/hangreport/hangreport/report/internal/model"
 	"github.com/hangreport/hangreport/report/internal/render"
+	"golang.org/x/sync/errgroup"
 )
 
 // A Format is a way to write a Report.
@@ -67,16 +68,17 @@ func writeFiles(dir string, write func(io.Writer, Format) error) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
+	var all errgroup.Group
 	for _, format := range []Format{JSON, Markdown, HTML} {
-		var page bytes.Buffer
-		if err := write(&page, format); err != nil {
-			return err
-		}
-		if err := files.Replace(filepath.Join(dir, "report."+string(format)), page.Bytes(), 0o600); err != nil {
-			return err
-		}
+		all.Go(func() error {
+			var page bytes.Buffer
+			if err := write(&page, format); err != nil {
+				return err
+			}
+			return files.Replace(filepath.Join(dir, "report."+string(format)), page.Bytes(), 0o600)
+		})
 	}
-	return nil
+	return all.Wait()
 }
 
 // A Diagram is one of a Report's drawings, which a template's function "diagram" draws.

@@ -16,6 +16,7 @@ func TestUsageErrors(t *testing.T) {
 	t.Parallel()
 	for _, args := range []string{
 		"bogus", "report", "report --format xml x", "report --fail-on never x", "report --ignore ( x", "report --source nowhere x",
+		"report --since noon x", "report --until -1s x",
 		"run", "run . extra", "run --collect bpf .", "run --timeout -1s .", "run --timeout soon .",
 		"scenarios", "scenarios run", "scenarios run unknown", "scenarios run --repeat 0 all", "demo extra",
 	} {

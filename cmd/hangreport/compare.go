@@ -82,8 +82,10 @@ func newComparisonOutput(c console, command *cobra.Command) *output {
 func (o *output) compare(dir string, sides []report.Side, opts report.Options) (*report.Comparison, error) {
 	ctx, stop := interruptible()
 	defer stop()
+	var erase func()
+	opts.Progress, erase = o.progressBar()
 	comparison, err := report.Compare(ctx, sides, opts)
-	if err == nil {
+	if erase(); err == nil {
 		err = o.templates.WriteComparison(o.stdout, comparison, o.format)
 	}
 	if err != nil || dir == "" {

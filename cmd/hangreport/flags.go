@@ -1,10 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -93,4 +95,22 @@ func registerDiagnosis(command *cobra.Command, opts *report.Options) {
 	flags.StringArrayVar(&opts.Source, "source", nil, "a `folder` with the program's source, to find who holds each lock")
 	flags.Var((*patterns)(&opts.Ignore), "ignore", "a regular expression for functions whose goroutines are idle by design")
 	flags.StringArrayVar(&opts.Baseline, "baseline", nil, "a `dump` of the same program in good health, whose waits are taken as idle")
+}
+
+// A moment is the value of --since or --until.
+type moment report.Moment
+
+func (m *moment) String() string { return "" }
+
+func (m *moment) Type() string { return "moment" }
+
+func (m *moment) Set(text string) (err error) {
+	if m.At, err = time.Parse(time.RFC3339, text); err == nil {
+		return nil
+	}
+	if m.After, err = time.ParseDuration(text); err != nil || m.After < 0 {
+		return errors.New("give a time from the trace's start, such as 2.5s, or a time with its zone, such as 2026-03-01T12:00:05Z")
+	}
+	m.After = max(m.After, 1) // zero would mean none
+	return nil
 }

@@ -30,11 +30,8 @@ func (a alignment) toTrace(at evidence.Instant, trace *evidence.Trace) evidence.
 // align returns the alignments to try, or why there is none.
 func (e *Evidence) align(ctx context.Context, logs *logGroup) ([]alignment, string) {
 	reader := e.newReader(ctx, &evidence.Warnings{})
-	defer reader.Close()
-	var sample []*evidence.Interval
-	reader.OnCall = func(interval *evidence.Interval) { sample = append(sample, interval) }
 	switch {
-	case !reader.Next():
+	case !reader.Peek():
 		return nil, "there is no execution trace to join the calls to"
 	case logs.clock < strace.TimeOfDay:
 		return nil, "the log's times are missing or too coarse; record it with: " + StraceCommand
@@ -57,6 +54,10 @@ func (e *Evidence) align(ctx context.Context, logs *logGroup) ([]alignment, stri
 		return tries, ""
 	}
 
+	reader = e.newReader(ctx, &evidence.Warnings{})
+	defer reader.Close()
+	var sample []*evidence.Interval
+	reader.OnCall = func(interval *evidence.Interval) { sample = append(sample, interval) }
 	for more := true; more && len(sample) < fitSample; {
 		more = reader.Next()
 	}

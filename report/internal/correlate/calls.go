@@ -60,7 +60,7 @@ type Calls struct {
 	// Attributed counts the calls tied to a goroutine, apart from the observer's own.
 	Total, Attributed int64
 	ByKind            map[CallKind]*CallStats
-	ByGoroutine       map[GoroutineCall]Tally
+	ByGoroutine       map[GoroutineCall]*Tally
 	// Longest holds the program's longest calls, longest first.
 	Longest []*Call
 	// Open holds the calls that never returned.
@@ -91,7 +91,7 @@ const (
 
 func newCalls(m *bundle.Manifest) *Calls {
 	c := &Calls{
-		ByKind: map[CallKind]*CallStats{}, ByGoroutine: map[GoroutineCall]Tally{},
+		ByKind: map[CallKind]*CallStats{}, ByGoroutine: map[GoroutineCall]*Tally{},
 		threads: map[evidence.ThreadID]*threadLog{}, wouldBlock: map[evidence.GoID]*Call{}, opened: map[bundle.FD]string{},
 	}
 	if m != nil {
@@ -125,7 +125,6 @@ func setOf(names string) map[string]bool {
 
 // start returns the record of a call that has begun, owned as its name suggests.
 func (c *Calls) start(raw *strace.Call) *Call {
-	c.Total++
 	call := &Call{Call: raw, Owner: Unattributed}
 	if housekeeping[raw.Name] {
 		call.Owner = evidence.Runtime
@@ -146,6 +145,7 @@ func (c *Calls) start(raw *strace.Call) *Call {
 }
 
 func (c *Calls) end(call *Call) {
+	c.Total++
 	kind := CallKind{call.Name, call.Owner}
 	stats := c.ByKind[kind]
 	if stats == nil {
@@ -191,7 +191,12 @@ func (c *Calls) attribute(call *Call) {
 	c.Attributed++
 	key := GoroutineCall{id, call.Name}
 	tally := c.ByGoroutine[key]
-	c.ByGoroutine[key] = Tally{tally.Calls + 1, tally.Time + call.Duration}
+	if tally == nil {
+		tally = &Tally{}
+		c.ByGoroutine[key] = tally
+	}
+	tally.Calls++
+	tally.Time += call.Duration
 	if len(c.ByGoroutine) > maxTallies {
 		for _, quiet := range c.Busiest()[maxTallies/2:] {
 			delete(c.ByGoroutine, quiet)
@@ -231,10 +236,10 @@ func (c *Calls) followDescriptors(call *Call) {
 	switch call.Name {
 	case "open", "openat", "openat2", "creat":
 		if call.Errno == "" && !call.Open {
-			c.opened[bundle.FD(call.Result)] = strings.Clone(call.Target)
+			c.opened[bundle.FD(call.Result)] = call.Target
 		}
 	case "connect":
-		c.opened[call.FD] = strings.Clone(call.Target)
+		c.opened[call.FD] = call.Target
 	case "close":
 		delete(c.opened, call.FD)
 	case "socket", "accept", "accept4", "dup", "dup2", "dup3":

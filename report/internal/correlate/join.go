@@ -20,6 +20,9 @@ type Evidence struct {
 	// Processes holds each process that the snapshots show, or the one that the other evidence does.
 	Processes []*Process
 
+	// OutsideWindow counts the snapshots that the window leaves out.
+	OutsideWindow int
+
 	threads threadMap
 }
 
@@ -31,21 +34,24 @@ func (e *Evidence) OuterThread(thread evidence.ThreadID) evidence.ThreadID {
 // StraceCommand records a log that can be joined to a trace.
 const StraceCommand = "strace -f -ttt -T -yy -s 0 -o strace.log -p PID"
 
-// Join streams the traces and the strace logs of a set.
-func Join(ctx context.Context, set *evidence.Set) *Evidence {
+// Join streams the traces and the strace logs of a set. It fails only if the set's window does not fit.
+func Join(ctx context.Context, set *evidence.Set) (*Evidence, error) {
 	e := &Evidence{Set: set, threads: newThreadMap(set.Proc)}
 	if len(set.StraceLogs) == 0 {
 		e.Trace = e.newReader(ctx, &set.Warnings).Finish()
 	} else {
 		e.joinLogs(ctx)
 	}
+	if err := cmp.Or(context.Cause(ctx), e.narrow()); err != nil {
+		return nil, err
+	}
 	e.dropStrangersProc()
 	e.Processes = e.findProcesses()
-	return e
+	return e, nil
 }
 
 func (e *Evidence) newReader(ctx context.Context, warnings *evidence.Warnings) *exectrace.Reader {
-	return exectrace.NewReader(ctx, e.TraceParts, &e.Stacks, warnings)
+	return exectrace.NewReader(ctx, e.Set, warnings)
 }
 
 func (e *Evidence) joinLogs(ctx context.Context) {
@@ -71,6 +77,9 @@ func (e *Evidence) joinLogs(ctx context.Context) {
 		}
 	}
 	for _, logs := range others {
+		if !e.Window.IsZero() {
+			e.Warnings.Add(evidence.Position{File: logs.sources[0].Name}, "this log is not joined to the trace, so all of it counts, and not only the window")
+		}
 		(&joiner{calls: e.Calls}).run(ctx, strace.NewStream(logs.sources, &e.Warnings))
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/hangreport/hangreport/report/internal/evidence"
@@ -17,17 +19,18 @@ type joiner struct {
 	calls     *Calls
 	reader    *exectrace.Reader
 	alignment alignment
+	window    evidence.Window
 	threads   threadMap
 	trace     *evidence.Trace
 
 	// ahead holds each thread's intervals that the log has not passed yet, in order.
-	ahead map[evidence.ThreadID][]*slot
+	ahead map[evidence.ThreadID]*lane
 	ended bool
 
 	// overlap counts the calls within the trace's time, and shared those of them on its threads.
 	overlap, shared int64
 	names           map[string]*agreement
-	stackCalls      map[*evidence.Stack]string
+	stackCalls      map[*evidence.Stack]*agreement
 	// reached is the log's latest instant, and first its earliest, on the trace's clock.
 	first, reached evidence.Instant
 }
@@ -35,10 +38,13 @@ type joiner struct {
 // A slot is an interval that awaits its call.
 type slot struct {
 	*evidence.Interval
-	// expected is the call that the interval's stack is named for, if it is.
-	expected string
+	// expected is that of the call that the interval's stack is named for, if it is.
+	expected *agreement
 	filled   bool
 }
+
+// A lane is one thread's slots.
+type lane struct{ slots []slot }
 
 // An agreement counts, for one name of call, how often the trace expects it, how
 // often the log has it, and how many of the trace's intervals wholly hold one.
@@ -46,16 +52,22 @@ type agreement struct{ expected, logged, matched int64 }
 
 func newJoiner(reader *exectrace.Reader, a alignment, set *evidence.Set) *joiner {
 	j := &joiner{
-		calls: newCalls(set.Manifest), reader: reader, alignment: a, threads: newThreadMap(set.Proc),
-		ahead: map[evidence.ThreadID][]*slot{}, names: map[string]*agreement{}, stackCalls: map[*evidence.Stack]string{},
+		calls: newCalls(set.Manifest), reader: reader, alignment: a, window: set.Window, threads: newThreadMap(set.Proc),
+		ahead: map[evidence.ThreadID]*lane{}, names: map[string]*agreement{}, stackCalls: map[*evidence.Stack]*agreement{},
 	}
 	reader.OnCall = func(interval *evidence.Interval) {
-		name, known := j.stackCalls[interval.Stack]
+		expected, known := j.stackCalls[interval.Stack]
 		if !known {
-			name = CallNamedBy(interval.Stack)
-			j.stackCalls[interval.Stack] = name
+			if name := CallNamedBy(interval.Stack); name != "" {
+				expected = j.agreement(name)
+			}
+			j.stackCalls[interval.Stack] = expected
 		}
-		j.ahead[interval.Thread] = append(j.ahead[interval.Thread], &slot{Interval: interval, expected: name})
+		l := j.lane(interval.Thread)
+		if n := len(l.slots); n == cap(l.slots) {
+			l.slots = slices.Grow(l.slots, n)
+		}
+		l.slots = append(l.slots, slot{Interval: interval, expected: expected})
 	}
 	j.ended = !reader.Next()
 	return j
@@ -63,8 +75,9 @@ func newJoiner(reader *exectrace.Reader, a alignment, set *evidence.Set) *joiner
 
 func (j *joiner) run(ctx context.Context, stream *strace.Stream) {
 	unfinished := map[*strace.Call]*Call{}
+	events := 0
 	for event := range stream.Events() {
-		if j.calls.Total%(1<<16) == 0 && ctx.Err() != nil {
+		if events++; events%(1<<12) == 0 && ctx.Err() != nil {
 			break
 		}
 		var call *Call
@@ -80,7 +93,9 @@ func (j *joiner) run(ctx context.Context, stream *strace.Stream) {
 			continue
 		}
 		if j.reader != nil {
-			j.threads.learn(call.Call)
+			if j.threads.learn(call.Call); !j.clip(call) {
+				continue
+			}
 		}
 		j.calls.end(call)
 	}
@@ -103,8 +118,9 @@ func (j *joiner) place(call *Call) {
 	for !j.ended && j.reader.Settled() <= call.At {
 		j.passAll(j.reader.Settled())
 		j.ended = !j.reader.Next()
+		maps.DeleteFunc(j.calls.wouldBlock, func(id evidence.GoID, _ *Call) bool { return !j.reader.Alive(id) })
 	}
-	if call.At < trace.Start || call.At > trace.End {
+	if call.At < trace.Start && j.window.Since.IsZero() || call.At > trace.End {
 		return
 	}
 	j.overlap++
@@ -116,38 +132,47 @@ func (j *joiner) place(call *Call) {
 	if call.Owner == Unattributed {
 		call.Owner = evidence.Runtime // or a raw call, which the trace does not see
 	}
-	j.agreement(call.Name).logged++
-	j.pass(thread, call.At)
-	if len(j.ahead[thread]) == 0 || j.ahead[thread][0].Start > call.At {
+	named, l := j.agreement(call.Name), j.lane(thread)
+	named.logged++
+	if j.pass(l, call.At); len(l.slots) == 0 || l.slots[0].Start > call.At {
 		return
 	}
-	switch s := j.ahead[thread][0]; {
-	case s.expected == call.Name:
+	switch s := &l.slots[0]; {
+	case s.expected == named:
 		if !s.filled && (s.End == 0 || call.At.Add(call.Duration) <= s.End) {
 			s.filled = true
-			j.agreement(call.Name).matched++
+			named.matched++
 		}
-	case call.Wakes, call.Name == "rt_sigreturn", housekeeping[call.Name] && s.expected != "":
+	case call.Wakes, call.Name == "rt_sigreturn", housekeeping[call.Name] && s.expected != nil:
 		return // the runtime's, on its way into the call or out of it
 	}
-	call.Interval = j.ahead[thread][0].Interval
+	call.Interval = l.slots[0].Interval
 	call.Owner = call.Interval.Owner
 }
 
-// pass drops a thread's intervals that ended before an instant.
-func (j *joiner) pass(thread evidence.ThreadID, at evidence.Instant) {
-	slots := j.ahead[thread]
-	for ; len(slots) > 0 && slots[0].End != 0 && slots[0].End < at; slots = slots[1:] {
-		if s := slots[0]; s.expected != "" && !s.Predates && s.Start >= j.first {
-			j.agreement(s.expected).expected++
-		}
+func (j *joiner) lane(thread evidence.ThreadID) *lane {
+	l := j.ahead[thread]
+	if l == nil {
+		l = &lane{}
+		j.ahead[thread] = l
 	}
-	j.ahead[thread] = slots
+	return l
+}
+
+// pass drops a thread's intervals that ended before an instant.
+func (j *joiner) pass(l *lane, at evidence.Instant) {
+	for ; len(l.slots) > 0 && l.slots[0].End != 0 && l.slots[0].End < at; l.slots = l.slots[1:] {
+		s := &l.slots[0]
+		if s.expected != nil && !s.Predates && s.Start >= j.first {
+			s.expected.expected++
+		}
+		s.Interval = nil
+	}
 }
 
 func (j *joiner) passAll(at evidence.Instant) {
-	for thread := range j.ahead {
-		j.pass(thread, at)
+	for _, l := range j.ahead {
+		j.pass(l, at)
 	}
 }
 

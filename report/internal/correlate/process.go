@@ -29,8 +29,10 @@ type Process struct {
 // A Goroutine is a goroutine at the end of the evidence.
 type Goroutine struct {
 	*evidence.Goroutine
-	Wait  evidence.Wait
-	Owner evidence.Owner
+	// Number is its place among the process's, from 1.
+	Number int32
+	Wait   evidence.Wait
+	Owner  evidence.Owner
 	// Still is a lower bound on the time since it last ran, from the trace, the dump or the kernel.
 	Still time.Duration
 	// Unchanged counts the snapshots just before the last that have it in the
@@ -90,6 +92,7 @@ func (e *Evidence) describe(p *Process) {
 	}
 	meanings := map[sight]meaning{}
 	slab := make([]Goroutine, len(records))
+	p.Goroutines = make([]*Goroutine, 0, len(records))
 	p.byID = make(map[evidence.GoID]*Goroutine, len(records))
 	for i := range records {
 		record := &records[i]
@@ -99,7 +102,7 @@ func (e *Evidence) describe(p *Process) {
 			meanings[sight{record.State, record.Stack}] = m
 		}
 		g := &slab[i]
-		*g = Goroutine{Goroutine: record, Wait: m.wait, Owner: m.owner, Still: time.Duration(record.Minutes) * time.Minute}
+		*g = Goroutine{Goroutine: record, Number: int32(i + 1), Wait: m.wait, Owner: m.owner, Still: time.Duration(record.Minutes) * time.Minute}
 		if g.ID == evidence.MainGoroutine {
 			g.Owner = evidence.Program
 		}

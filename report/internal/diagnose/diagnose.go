@@ -49,13 +49,13 @@ type Diagnosis struct {
 	// Process is the one that the verdict is about.
 	Process *correlate.Process
 
-	roles map[*goroutine]model.Role
+	roles table[model.Role]
 }
 
 // Role returns the part that a goroutine of Process has.
 func (d *Diagnosis) Role(g *goroutine) model.Role {
-	switch role, involved := d.roles[g]; {
-	case involved:
+	switch role := d.roles.of(g); {
+	case role != "":
 		return role
 	case g.Owner == evidence.Runtime:
 		return model.OfTheRuntime
@@ -90,9 +90,11 @@ func Diagnose(e *correlate.Evidence, settings Settings) *Diagnosis {
 		subject = drafts[0].inquiry
 	}
 
-	d := &Diagnosis{Process: subject.process, Omitted: all - len(drafts), Unchecked: subject.unchecked(), roles: map[*goroutine]model.Role{}}
+	d := &Diagnosis{Process: subject.process, Omitted: all - len(drafts), Unchecked: subject.unchecked()}
 	for _, found := range slices.Backward(drafts) {
-		found.assignRoles(d.roles)
+		if found.inquiry == subject {
+			found.assignRoles(&d.roles)
+		}
 	}
 	for _, found := range drafts {
 		d.Findings = append(d.Findings, found.finish())

@@ -84,14 +84,14 @@ func (d *draft) members() []*goroutine { return slices.Concat(d.culprits, d.vict
 // claim takes a finding's goroutines, and those behind them, from the rules that
 // follow. It reports false for a finding that others have explained already.
 func (q *inquiry) claim(d *draft) bool {
-	members, taken := d.members(), q.claimed
+	members, taken := d.members(), &q.claimed
 	if d.Confidence == model.Possible {
-		taken = q.suspected
+		taken = &q.suspected
 	}
 	if !d.stalls && d.Kind != model.GoroutineLeak {
 		return true
 	}
-	if len(members) > 0 && (q.claimed[members[0]] || taken[members[0]]) {
+	if len(members) > 0 && (q.claimed.of(members[0]) || taken.of(members[0])) {
 		return false
 	}
 	for _, t := range q.behind(members) {
@@ -102,24 +102,24 @@ func (q *inquiry) claim(d *draft) bool {
 	for _, g := range d.members() {
 		// Where a test hangs, it comes before the requests that it made.
 		counts := runsTest(g) || d.Confidence != model.Possible && q.isEntrusted(g) && q.cause() != evidence.TestTimeout
-		if taken[g] = true; d.weight < weightEntrusted && counts {
+		if taken.set(g, true); d.weight < weightEntrusted && counts {
 			d.weight += weightEntrusted
 		}
 	}
 	return true
 }
 
-func (d *draft) assignRoles(roles map[*goroutine]model.Role) {
+func (d *draft) assignRoles(roles *table[model.Role]) {
 	culprit, victim := model.Culprit, model.Victim
 	if d.Confidence == model.Possible {
 		culprit, victim = model.Suspect, model.Suspect
 	}
 	for _, g := range d.culprits {
-		roles[g] = culprit
+		roles.set(g, culprit)
 	}
 	for _, g := range d.victims {
 		if d.stalls || d.Kind == model.GoroutineLeak {
-			roles[g] = victim
+			roles.set(g, victim)
 		}
 	}
 }
@@ -232,11 +232,14 @@ func (d *draft) excerpts() []model.Excerpt {
 
 // testOf names the test that a goroutine runs, or that its parent does.
 func (q *inquiry) testOf(g *goroutine) string {
-	if parent := q.process.Goroutine(g.Parent); !runsTest(g) && parent != nil && !q.excused(parent) {
+	if parent := q.process.Goroutine(g.Parent); !runsTest(g) && parent != nil && runsTest(parent) && !q.excused(parent) {
 		g = parent
 	}
+	if !runsTest(g) || q.excused(g) {
+		return ""
+	}
 	runner := g.Stack.Index("testing.tRunner")
-	if !runsTest(g) || runner == 0 || q.excused(g) {
+	if runner == 0 {
 		return ""
 	}
 	name := g.Stack.Frames[runner-1].Name()

@@ -12,48 +12,57 @@ import (
 // A holderIndex finds who holds a lock, in time that does not grow with the number of goroutines.
 type holderIndex struct {
 	*inquiry
-	holdings map[clue][]*holding
+	all []*holding
+	// filed has an index for each way that has been needed.
+	filed   [numWays]map[clue][]*holding
+	classes map[source.Class]int32
 	// instances counts the queues for each class.
 	instances map[source.Class]int
 	// inside is built only if some lock has no holder by source.
 	inside map[insideKey][]inside
 }
 
-// A clue is one way to look a holding up. Only the fields of that way are set.
-type clue struct {
-	shared bool
-	class  source.Class
-	identity
-	// pointer is any argument in the holder's stack, and kin its own id or its parent's.
-	pointer evidence.Address
-	kin     evidence.GoID
-	// unplaced selects those whose instance is not known exactly.
-	unplaced bool
-	// aliases selects, of every class, the holdings of loose locks or of all.
-	aliases aliasing
-}
-
-// A lock behind a pointer or an interface may be one that other code knows by another class.
-type aliasing uint8
+// A way is how holdings are looked up.
+type way uint16
 
 const (
-	looseHoldings aliasing = iota + 1
-	allHoldings
+	atAddress way = iota
+	inObject
+	// These are within one class.
+	ofClass
+	// unplaced selects those whose instance is not known exactly.
+	unplaced
+	// nearPointer goes by any argument in the holder's stack, and amongKin by its own id or its parent's.
+	nearPointer
+	amongKin
+	// A lock behind a pointer or an interface may be one that other code knows by another class.
+	anyClass
+	anyClassAmongKin
+	anyLoose
+	numWays
 )
+
+// A clue is a way with its value, and the number of its class where it has one.
+type clue struct {
+	value  uint64
+	class  int32
+	way    way
+	shared bool
+}
 
 // maxCandidates bounds how many holdings one clue is allowed to offer.
 const maxCandidates = 32
 
 func (q *inquiry) indexHolders(waits []*lockWait) *holderIndex {
-	x := &holderIndex{inquiry: q, holdings: map[clue][]*holding{}, instances: map[source.Class]int{}}
-	packages := map[string]bool{}
+	x := &holderIndex{inquiry: q, classes: map[source.Class]int32{}, instances: map[source.Class]int{}}
+	packages, wants := map[string]bool{}, map[*source.Want]bool{}
 	for _, w := range waits {
-		if w.hasSource {
-			packages[w.g.Stack.Frames[w.want.Frame].Package()] = true
+		if w.hasSource && !wants[w.want] {
+			wants[w.want], packages[w.g.Stack.Frames[w.want.Frame].Package()] = true, true
 		}
 		if w.forReaders {
-			hold := source.Hold{Lock: w.want.Lock, Frame: w.want.Frame, At: w.want.At, Sure: true}
-			x.add(&holding{g: w.g, identity: w.identity, hold: hold, pending: true})
+			hold := &source.Hold{Lock: w.want.Lock, Frame: w.want.Frame, At: w.want.At, Sure: true}
+			x.all = append(x.all, &holding{g: w.g, identity: w.identity, hold: hold, pending: true})
 		}
 	}
 	for _, u := range q.locks.queues {
@@ -64,48 +73,62 @@ func (q *inquiry) indexHolders(waits []*lockWait) *holderIndex {
 	if len(packages) == 0 {
 		return x
 	}
-	holds := map[*evidence.Stack][]source.Hold{}
+	heldAt := memoise(func(stack *evidence.Stack) []source.Hold { return q.source.Held(stack, packages) })
 	for _, g := range q.process.Goroutines {
-		if _, known := holds[g.Stack]; !known && g.Owner == evidence.Program {
-			holds[g.Stack] = q.source.Held(g.Stack, packages)
+		if g.Owner != evidence.Program {
+			continue
 		}
-		for _, hold := range holds[g.Stack] {
-			x.add(&holding{g: g, identity: q.locks.locate(g, hold.Frame, hold.Lock), hold: hold})
+		for holds := heldAt(g.Stack); len(holds) > 0; holds = holds[1:] {
+			x.all = append(x.all, &holding{g: g, identity: q.locks.locate(g, holds[0].Frame, &holds[0].Lock), hold: &holds[0]})
 		}
 	}
 	return x
 }
 
-func (x *holderIndex) add(h *holding) {
-	shared, class := h.hold.Shared, h.hold.Class
-	file := func(c clue) {
-		c.shared = shared
-		if list := x.holdings[c]; len(list) <= maxCandidates && (len(list) == 0 || list[len(list)-1] != h) {
-			x.holdings[c] = append(list, h)
+func (x *holderIndex) classNumber(class source.Class) int32 {
+	if x.classes[class] == 0 {
+		x.classes[class] = int32(len(x.classes) + 1)
+	}
+	return x.classes[class]
+}
+
+func (x *holderIndex) fitting(c clue) []*holding {
+	if x.filed[c.way] == nil {
+		x.filed[c.way] = map[clue][]*holding{}
+		for _, h := range x.all {
+			x.file(c.way, h)
 		}
 	}
-	file(clue{class: class})
-	if h.address != 0 {
-		file(clue{identity: identity{address: h.address}})
+	return x.filed[c.way][c]
+}
+
+func (x *holderIndex) file(w way, h *holding) {
+	c := clue{way: w, shared: h.hold.Shared}
+	if w >= ofClass && w < anyClass {
+		c.class = x.classNumber(h.hold.Class)
 	}
-	if h.object != 0 {
-		file(clue{identity: identity{object: h.object, path: h.path}})
-	}
-	if h.object == 0 && h.address == 0 || h.stale {
-		file(clue{class: class, unplaced: true})
-	}
-	for _, pointer := range pointersOf(h.g) {
-		file(clue{class: class, pointer: pointer})
-	}
-	for _, id := range []evidence.GoID{h.g.ID, h.g.Parent} {
-		if id != evidence.NoGoroutine {
-			file(clue{class: class, kin: id})
-			file(clue{aliases: allHoldings, kin: id})
+	under := func(value uint64, fits bool) {
+		c.value = value
+		if list := x.filed[w][c]; fits && len(list) <= maxCandidates && (len(list) == 0 || list[len(list)-1] != h) {
+			x.filed[w][c] = append(list, h)
 		}
 	}
-	file(clue{aliases: allHoldings})
-	if h.hold.Loose {
-		file(clue{aliases: looseHoldings})
+	switch w {
+	case atAddress:
+		under(uint64(h.address), h.address != 0)
+	case inObject:
+		under(uint64(h.object), h.object != 0)
+	case unplaced:
+		under(0, h.object == 0 && h.address == 0 || h.stale)
+	case nearPointer:
+		for _, pointer := range pointersOf(h.g) {
+			under(uint64(pointer), true)
+		}
+	case amongKin, anyClassAmongKin:
+		under(uint64(h.g.ID), h.g.ID != evidence.NoGoroutine)
+		under(uint64(h.g.Parent), h.g.Parent != evidence.NoGoroutine)
+	default:
+		under(0, w != anyLoose || h.hold.Loose)
 	}
 }
 
@@ -128,10 +151,10 @@ func (x *holderIndex) bySource(u *queue) *holding {
 			w = other
 		}
 	}
-	class, shared := w.want.Class, w.forReaders
+	class, shared := x.classNumber(w.want.Class), w.forReaders
 	try := func(c clue, most grade) *holding {
 		c.shared = shared
-		return x.choose(u, w, x.holdings[c], most)
+		return x.choose(u, w, x.fitting(c), most)
 	}
 	known := exact
 	if w.stale {
@@ -139,34 +162,37 @@ func (x *holderIndex) bySource(u *queue) *holding {
 	}
 	var h *holding
 	if w.address != 0 {
-		h = try(clue{identity: identity{address: w.address}}, known)
+		h = try(clue{way: atAddress, value: uint64(w.address)}, known)
 	}
 	if h == nil && w.object != 0 {
-		h = try(clue{identity: identity{object: w.object, path: w.path}}, known)
+		inside := slices.Clone(x.fitting(clue{way: inObject, value: uint64(w.object), shared: shared}))
+		h = x.choose(u, w, slices.DeleteFunc(inside, func(h *holding) bool { return h.path != w.path }), known)
 	}
 	if h == nil && w.hasSource && w.want.Global {
-		h = try(clue{class: class}, exact)
+		h = try(clue{way: ofClass, class: class}, exact)
 	}
 	if h != nil {
 		return h
 	}
 
 	// What is left are guesses, of which the first that singles out one goroutine is taken.
-	var guesses []clue
+	guesses := make([]clue, 0, 16)
 	for _, waiter := range u.waits[:min(len(u.waits), 4)] {
 		for _, pointer := range pointersOf(waiter.g) {
-			guesses = append(guesses, clue{class: class, pointer: pointer})
+			guesses = append(guesses, clue{way: nearPointer, class: class, value: uint64(pointer)})
 		}
 	}
 	if w.address != 0 && w.want.Offset >= 0 {
-		guesses = slices.Insert(guesses, 0, clue{class: class, pointer: w.address - evidence.Address(w.want.Offset)})
+		guesses = slices.Insert(guesses, 0, clue{way: nearPointer, class: class, value: uint64(w.address) - uint64(w.want.Offset)})
 	}
 	for _, id := range []evidence.GoID{w.g.ID, w.g.Parent} {
 		if id != evidence.NoGoroutine {
-			guesses = append(guesses, clue{class: class, kin: id})
+			guesses = append(guesses, clue{way: amongKin, class: class, value: uint64(id)})
 		}
 	}
-	guesses = append(guesses, clue{class: class, unplaced: w.address != 0 && !w.stale})
+	if guesses = append(guesses, clue{way: ofClass, class: class}); w.address != 0 && !w.stale {
+		guesses[len(guesses)-1].way = unplaced
+	}
 	var self *holding
 	for i, guess := range guesses {
 		switch found := try(guess, good); {
@@ -174,7 +200,7 @@ func (x *holderIndex) bySource(u *queue) *holding {
 		case found.g == w.g && found.grade > weak && i < len(guesses)-1:
 			// A goroutine shares every pointer with itself. Another holder would explain more.
 			self = cmp.Or(self, found)
-		case found.grade > weak && (i < len(guesses)-1 || x.instances[class] <= 1 || found.g == w.g):
+		case found.grade > weak && (i < len(guesses)-1 || x.instances[w.want.Class] <= 1 || found.g == w.g):
 			return cmp.Or(x.prefer(self, found), found)
 		case h == nil:
 			h, found.grade = found, weak
@@ -186,13 +212,13 @@ func (x *holderIndex) bySource(u *queue) *holding {
 // byAlias guesses at a holder that knows the lock by another name.
 func (x *holderIndex) byAlias(u *queue) *holding {
 	w := u.first()
-	guesses := []clue{{aliases: looseHoldings}}
+	guesses := []clue{{way: anyLoose}}
 	if w.want.Loose {
-		guesses = []clue{{aliases: allHoldings, kin: w.g.ID}, {aliases: allHoldings, kin: w.g.Parent}, {aliases: allHoldings}}
+		guesses = []clue{{way: anyClassAmongKin, value: uint64(w.g.ID)}, {way: anyClassAmongKin, value: uint64(w.g.Parent)}, {way: anyClass}}
 	}
 	for _, guess := range guesses {
 		guess.shared = w.forReaders
-		if h := x.choose(u, w, x.holdings[guess], weak); h != nil && w.hasSource {
+		if h := x.choose(u, w, x.fitting(guess), weak); h != nil && w.hasSource {
 			h.grade = weak
 			return h
 		}
@@ -249,7 +275,7 @@ func (x *holderIndex) choose(u *queue, w *lockWait, offered []*holding, most gra
 
 // excludes reports whether a holding is surely of another lock.
 func (x *holderIndex) excludes(u *queue, w *lockWait, h *holding) bool {
-	own := x.locks.waitOf[h.g]
+	own := x.locks.waitOf.of(h.g)
 	switch {
 	case h.pending && own.queue == u:
 		return true
@@ -265,7 +291,7 @@ func (x *holderIndex) excludes(u *queue, w *lockWait, h *holding) bool {
 // tellsMore orders holders: a sure one, then one that waits for a lock in turn, then the oldest.
 func (x *holderIndex) tellsMore(u *queue, a, b *holding) bool {
 	score := func(h *holding) (n int) {
-		own := x.locks.waitOf[h.g]
+		own := x.locks.waitOf.of(h.g)
 		for _, is := range []bool{h.hold.Sure, own != nil && h.g == u.first().g, own != nil, !h.g.Wait.Active()} {
 			if n *= 2; is {
 				n++

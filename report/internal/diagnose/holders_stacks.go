@@ -6,6 +6,7 @@ import (
 
 	"github.com/hangreport/hangreport/report/internal/evidence"
 	"github.com/hangreport/hangreport/report/internal/model"
+	"github.com/hangreport/hangreport/report/internal/source"
 )
 
 // Without source, a holder is whoever has got past the waiters' line in the same
@@ -30,7 +31,7 @@ func (x *holderIndex) indexInsides() {
 	x.inside = map[insideKey][]inside{}
 	locking := map[string]bool{}
 	lowest := map[string]int{}
-	for _, w := range x.locks.waitOf {
+	for _, w := range x.locks.waits {
 		if w.caller >= 0 {
 			f := w.g.Stack.Frames[w.caller]
 			if !locking[f.Function] || f.Line < lowest[f.Function] {
@@ -137,7 +138,7 @@ func (x *holderIndex) pastTheLine(u *queue, w *lockWait) *holding {
 		most = good
 	}
 	return x.single(u, most, model.FromStacks, offered, func(in inside) bool {
-		own := x.locks.waitOf[in.g]
+		own := x.locks.waitOf.of(in.g)
 		return in.g.Stack.Frames[in.frame].Line > at.Line && (own == nil || own.queue != u || own.caller != in.frame)
 	})
 }
@@ -148,7 +149,7 @@ func (x *holderIndex) inTheObject(u *queue, w *lockWait) *holding {
 		return nil
 	}
 	return x.single(u, fair, model.FromAddresses, x.inside[insideKey{receiver: object}], func(in inside) bool {
-		own := x.locks.waitOf[in.g]
+		own := x.locks.waitOf.of(in.g)
 		if own != nil {
 			// A reader that is kept out may have gone in before, further up its stack.
 			return own.queue != u && (in.frame > own.caller || own.address != w.address && own.address != 0 && w.address != 0) && !own.forReaders
@@ -165,7 +166,7 @@ func (x *holderIndex) inItTwice(u *queue, w *lockWait) *holding {
 		return nil
 	}
 	return x.single(u, fair, model.FromAddresses, x.inside[insideKey{receiver: object}], func(in inside) bool {
-		own := x.locks.waitOf[in.g]
+		own := x.locks.waitOf.of(in.g)
 		return own != nil && own.queue == u && in.frame > own.caller
 	})
 }
@@ -199,7 +200,5 @@ func (x *holderIndex) single(u *queue, most grade, basis model.Basis, offered []
 	if len(candidates) > 1 && (rank(best) < 2 || rank(candidates[1]) == 2 || oldest.Still == 0) {
 		most = weak
 	}
-	h := &holding{g: best.g, grade: most, basis: basis}
-	h.hold.Frame = best.frame
-	return h
+	return &holding{g: best.g, hold: &source.Hold{Frame: best.frame}, grade: most, basis: basis}
 }

@@ -177,9 +177,6 @@ func isMain(g *goroutine) bool {
 	return g.ID == evidence.MainGoroutine || g.Stack.Entry() != nil && g.Stack.Entry().Function == "main.main"
 }
 
-func runsTest(g *goroutine) bool { return g.Stack.Has("testing.tRunner") && !isMain(g) }
+func runsTest(g *goroutine) bool { return g.Stack.Does(evidence.Testing) && !isMain(g) }
 
-func handlesRequest(g *goroutine) bool {
-	return g.Stack.Has("net/http.serverHandler.ServeHTTP", "net/http.(*http2serverConn).runHandler",
-		"golang.org/x/net/http2.(*serverConn).runHandler", "google.golang.org/grpc.(*Server).processUnaryRPC")
-}
+func handlesRequest(g *goroutine) bool { return g.Stack.Does(evidence.Serving) }

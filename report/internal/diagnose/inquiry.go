@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/hangreport/hangreport/collect/bundle"
@@ -23,7 +22,7 @@ type inquiry struct {
 	// program holds the program's goroutines, apart from one that is taking the dump.
 	program []*goroutine
 	// claimed holds those that a sure finding explains, and suspected those of a possible one.
-	claimed, suspected map[*goroutine]bool
+	claimed, suspected table[bool]
 	locks              *lockGraph
 	ties               *ties
 	referrers          map[evidence.Address][]referrer
@@ -41,16 +40,17 @@ type inquiry struct {
 func newInquiry(e *correlate.Evidence, p *correlate.Process, number int, settings Settings) *inquiry {
 	q := &inquiry{
 		Evidence: *e, process: p, number: number, source: settings.Source, idleness: newIdleness(settings),
-		claimed: map[*goroutine]bool{}, suspected: map[*goroutine]bool{},
 	}
 	if !p.Traced {
 		q.Set, q.Trace, q.Calls = &evidence.Set{}, nil, nil
 	}
 	q.deadlocked = q.cause() == evidence.Deadlocked || q.Probe != nil && q.Probe.Last.Asleep
 	q.timed = q.deadlocked || q.Trace != nil || len(p.Snapshots) > 1 && !p.Last().Aggregated && (!p.Last().FromMemory || p.Watched >= shortestStall)
+	awaitsSignals := memoise(func(s *evidence.Stack) bool { return s.Has("os/signal.signal_recv", "os/signal.loop") })
+	q.program = make([]*goroutine, 0, len(p.Goroutines))
 	for i, g := range p.Goroutines {
 		q.timed = q.timed || g.Minutes > 0
-		q.signalled = q.signalled || g.Stack.Has("os/signal.signal_recv", "os/signal.loop")
+		q.signalled = q.signalled || awaitsSignals(g.Stack)
 		if g.Owner == evidence.Program && !q.takesDump(i, g) {
 			q.program = append(q.program, g)
 		}
@@ -68,7 +68,7 @@ func newInquiry(e *correlate.Evidence, p *correlate.Process, number int, setting
 
 // takesDump reports whether g runs only to print the dump, so that it shows no progress.
 func (q *inquiry) takesDump(position int, g *goroutine) bool {
-	if g.Stack.Has("runtime/pprof.write", "runtime/pprof.(*Profile).WriteTo", "runtime.goroutineProfileWithLabels") {
+	if g.Stack.Does(evidence.Profiling) {
 		return true
 	}
 	return position == 0 && g.Life == nil && g.Memory == nil && g.State == "running" && (q.cause() == evidence.Requested || q.cause() == evidence.TestTimeout)
@@ -170,7 +170,7 @@ func (q *inquiry) stalled() bool { return q.timed && !q.alive && !q.serving }
 // groups returns the goroutines that are not explained yet and that match, by
 // where they wait, whoever their callers are. Each group has its longest waiter first.
 func (q *inquiry) groups(matches func(*goroutine) bool) [][]*goroutine {
-	return q.allGroups(func(g *goroutine) bool { return !q.claimed[g] && matches(g) })
+	return q.allGroups(func(g *goroutine) bool { return !q.claimed.of(g) && matches(g) })
 }
 
 func (q *inquiry) allGroups(matches func(*goroutine) bool) (groups [][]*goroutine) {
@@ -180,17 +180,18 @@ func (q *inquiry) allGroups(matches func(*goroutine) bool) (groups [][]*goroutin
 	}
 	index := map[place]int{}
 	for _, g := range q.program {
-		if len(g.Stack.Frames) == 0 || !matches(g) || q.age(g) == fresh || q.excused(g) {
+		if !matches(g) || len(g.Stack.Frames) == 0 || q.age(g) == fresh || q.excused(g) {
 			continue
 		}
 		at := place{top: g.Stack.Frames[0], caller: g.Stack.Frames[max(g.Stack.Caller(), 0)], site: g.Stack.Site(), wait: g.Wait}
-		if _, known := index[at]; !known {
-			index[at], groups = len(groups), append(groups, nil)
+		i, known := index[at]
+		if !known {
+			i, index[at], groups = len(groups), len(groups), append(groups, nil)
 		}
-		groups[index[at]] = append(groups[index[at]], g)
+		groups[i] = append(groups[i], g)
 	}
 	for _, group := range groups {
-		slices.SortStableFunc(group, q.byAge)
+		sortStable(group, q.byAge)
 	}
 	return groups
 }

@@ -13,7 +13,7 @@ import (
 type lockWait struct {
 	g *goroutine
 	identity
-	want      source.Want
+	want      *source.Want
 	hasSource bool
 	// caller is the position of the frame that asked for the lock.
 	caller int
@@ -39,6 +39,9 @@ type queue struct {
 	holder *holding
 	// live says that a waiter has been woken, and is about to take the lock.
 	live bool
+	// knot is its root, and step its place, from 1, on the way there.
+	knot *knot
+	step int
 }
 
 func (u *queue) first() *lockWait { return u.waits[0] }
@@ -55,7 +58,7 @@ func (u *queue) goroutines() []*goroutine {
 type holding struct {
 	g *goroutine
 	identity
-	hold source.Hold
+	hold *source.Hold
 	// pending marks a writer that does not have the lock yet, but keeps new readers out.
 	pending bool
 	// deferred says that memory shows the goroutine's pending Unlock.
@@ -80,7 +83,8 @@ const (
 
 // A lockGraph is who waits for which lock and who holds it, cut into its roots.
 type lockGraph struct {
-	waitOf map[*goroutine]*lockWait
+	waits  []*lockWait
+	waitOf table[*lockWait]
 	queues []*queue
 	// offsets holds the distance along each path, as the dump itself shows it.
 	offsets map[string]evidence.Address
@@ -104,7 +108,7 @@ func (q *inquiry) lockGraph() *lockGraph {
 	if q.locks != nil {
 		return q.locks
 	}
-	lg := &lockGraph{waitOf: map[*goroutine]*lockWait{}, offsets: map[string]evidence.Address{}}
+	lg := &lockGraph{offsets: map[string]evidence.Address{}}
 	q.locks = lg
 	var waits, woken []*lockWait
 	for _, g := range q.program {
@@ -114,7 +118,7 @@ func (q *inquiry) lockGraph() *lockGraph {
 			woken = append(woken, &lockWait{g: g})
 		}
 	}
-	if len(waits) == 0 {
+	if lg.waits = waits; len(waits) == 0 {
 		return lg
 	}
 	for _, g := range q.program {
@@ -125,9 +129,10 @@ func (q *inquiry) lockGraph() *lockGraph {
 	q.identify(slices.Concat(waits, woken))
 	lg.enqueue(waits, woken)
 	holders := q.indexHolders(waits)
+	finders := []func(*queue) *holding{holders.byDefer, holders.bySource, holders.byStacks, holders.byAlias}
 	for _, u := range lg.queues {
-		slices.SortStableFunc(u.waits, func(a, b *lockWait) int { return q.byAge(a.g, b.g) })
-		for _, find := range []func(*queue) *holding{holders.byDefer, holders.bySource, holders.byStacks, holders.byAlias} {
+		sortStable(u.waits, func(a, b *lockWait) int { return q.byAge(a.g, b.g) })
+		for _, find := range finders {
 			if u.holder == nil {
 				u.holder = find(u)
 			}
@@ -165,12 +170,13 @@ func (q *inquiry) identify(waits []*lockWait) {
 		hasSource, forReaders bool
 		caller                int
 	}
-	shapes := map[*evidence.Stack]shape{}
+	shapes := map[*evidence.Stack]*shape{}
 	lg := q.locks
 	for _, w := range waits {
 		stack := w.g.Stack
 		s, known := shapes[stack]
 		if !known {
+			s = &shape{}
 			s.want, s.hasSource = q.source.Wanted(stack)
 			s.caller = slices.IndexFunc(stack.Frames, func(f *evidence.Frame) bool {
 				return !(&evidence.Stack{Frames: []*evidence.Frame{f}}).Has(lockFrames...)
@@ -182,7 +188,7 @@ func (q *inquiry) identify(waits []*lockWait) {
 			}
 			shapes[stack] = s
 		}
-		w.want, w.hasSource, w.caller, w.forReaders = s.want, s.hasSource, s.caller, s.forReaders
+		w.want, w.hasSource, w.caller, w.forReaders = &s.want, s.hasSource, s.caller, s.forReaders
 		w.address = printedAddress(w)
 		if object, ok := w.g.Word(w.want.Frame, w.want.Word); ok && w.hasSource && object.Exact && w.address >= object.Value && w.address-object.Value < maxObject {
 			lg.offsets[w.want.Path] = w.address - object.Value
@@ -192,7 +198,7 @@ func (q *inquiry) identify(waits []*lockWait) {
 		if !w.hasSource {
 			continue
 		}
-		if derived := lg.locate(w.g, w.want.Frame, w.want.Lock); w.address == 0 {
+		if derived := lg.locate(w.g, w.want.Frame, &w.want.Lock); w.address == 0 {
 			w.identity = derived
 		} else if !derived.stale {
 			w.object, w.path = derived.object, derived.path
@@ -225,7 +231,7 @@ func printedAddress(w *lockWait) evidence.Address {
 }
 
 // locate works out which instance of a lock a frame means, from its arguments.
-func (lg *lockGraph) locate(g *goroutine, frame int, l source.Lock) identity {
+func (lg *lockGraph) locate(g *goroutine, frame int, l *source.Lock) identity {
 	word, ok := g.Word(frame, l.Word)
 	if !ok {
 		return identity{}
@@ -242,21 +248,33 @@ func (lg *lockGraph) locate(g *goroutine, frame int, l source.Lock) identity {
 // enqueue groups the waits that are surely for one lock. The rest each get a queue.
 func (lg *lockGraph) enqueue(waits, woken []*lockWait) {
 	type key struct {
-		identity
-		class      source.Class
+		address    evidence.Address
+		name       int
 		forReaders bool
+	}
+	// What is not an address is numbered, to keep the keys of many queues small.
+	type name struct {
+		path  string
+		class source.Class
+	}
+	numbers := map[name]int{}
+	number := func(n name) int {
+		if numbers[n] == 0 {
+			numbers[n] = len(numbers) + 1
+		}
+		return numbers[n]
 	}
 	keyOf := func(w *lockWait) (k key, shared bool) {
 		k.forReaders = w.forReaders
 		switch {
 		case w.hasSource && w.want.Global:
-			k.class = w.want.Class
+			k.name = number(name{class: w.want.Class})
 		case w.stale:
 			return k, false
 		case w.address != 0:
 			k.address = w.address
 		case w.object != 0:
-			k.object, k.path = w.object, w.path
+			k.address, k.name = w.object, number(name{path: w.path})
 		default:
 			return k, false
 		}
@@ -271,7 +289,8 @@ func (lg *lockGraph) enqueue(waits, woken []*lockWait) {
 				queues[k] = w.queue
 			}
 		}
-		w.queue.waits, lg.waitOf[w.g] = append(w.queue.waits, w), w
+		w.queue.waits = append(w.queue.waits, w)
+		lg.waitOf.set(w.g, w)
 	}
 	liveClasses := map[source.Class]bool{}
 	for _, w := range woken {
@@ -288,40 +307,37 @@ func (lg *lockGraph) enqueue(waits, woken []*lockWait) {
 
 // untangle follows each queue to its root, visiting each once.
 func (lg *lockGraph) untangle() {
-	knotOf := map[*queue]*knot{}
 	byHolder := map[*goroutine]*knot{}
-	for _, start := range lg.queues {
-		var path []*queue
-		position := map[*queue]int{}
-		u := start
-		for knotOf[u] == nil {
-			if i, again := position[u]; again {
+	var path []*queue
+	for _, u := range lg.queues {
+		for path = path[:0]; u.knot == nil; {
+			if u.step > 0 {
 				k := &knot{root: u}
-				for _, member := range path[i:] {
-					w := lg.waitOf[member.holder.g]
+				for _, member := range path[u.step-1:] {
+					w := lg.waitOf.of(member.holder.g)
 					k.ring, w.inRing = append(k.ring, w), true
 				}
-				knotOf[u], lg.cycles = k, append(lg.cycles, k)
+				u.knot, lg.cycles = k, append(lg.cycles, k)
 				break
 			}
-			position[u], path = len(path), append(path, u)
+			u.step, path = len(path)+1, append(path, u)
 			switch {
 			case u.holder == nil:
-				knotOf[u] = &knot{root: u}
-				lg.unheld = append(lg.unheld, knotOf[u])
-			case lg.waitOf[u.holder.g] != nil:
-				u = lg.waitOf[u.holder.g].queue
+				u.knot = &knot{root: u}
+				lg.unheld = append(lg.unheld, u.knot)
+			case lg.waitOf.of(u.holder.g) != nil:
+				u = lg.waitOf.of(u.holder.g).queue
 			case byHolder[u.holder.g] == nil:
 				byHolder[u.holder.g] = &knot{root: u}
 				lg.held = append(lg.held, byHolder[u.holder.g])
 				fallthrough
 			default:
-				knotOf[u] = byHolder[u.holder.g]
+				u.knot = byHolder[u.holder.g]
 			}
 		}
-		k := knotOf[u]
+		k := u.knot
 		for _, member := range slices.Backward(path) {
-			knotOf[member] = k
+			member.knot = k
 			for _, w := range member.waits {
 				if !w.inRing {
 					k.victims = append(k.victims, w.g)

@@ -152,6 +152,9 @@ func shapeOf(ring []*lockWait) ringShape {
 // rings drafts the cycles of one shape. tell writes up the first of each set of copies.
 func (q *inquiry) rings(shape ringShape, kind model.Kind, tell func(*draft, []*lockWait)) []*draft {
 	var all copies
+	siteOf := memoise(func(s *evidence.Stack) string {
+		return functionOf(&goroutine{Goroutine: &evidence.Goroutine{Stack: s}}) + at(s.Site())
+	})
 	for _, k := range q.lockGraph().cycles {
 		if shapeOf(k.ring) != shape {
 			continue
@@ -160,7 +163,7 @@ func (q *inquiry) rings(shape ringShape, kind model.Kind, tell func(*draft, []*l
 		first := 0
 		var sites []string
 		for i, w := range k.ring {
-			sites = append(sites, functionOf(w.g)+at(w.g.Stack.Site()))
+			sites = append(sites, siteOf(w.g.Stack))
 			if k.ring[first].forReaders && !w.forReaders || k.ring[first].forReaders == w.forReaders && sites[i] < sites[first] {
 				first = i
 			}

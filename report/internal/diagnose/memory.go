@@ -68,8 +68,8 @@ func (x *holderIndex) byDefer(u *queue) *holding {
 			continue
 		}
 		h := &holding{g: r.g, identity: identity{address: r.Object}, grade: exact, basis: model.FromMemory, deferred: true}
-		h.hold = source.Hold{Lock: source.Lock{Shared: w.forReaders}, Frame: r.frame(), Sure: true}
-		if own := x.locks.waitOf[r.g]; own != nil && own.queue == u {
+		h.hold = &source.Hold{Lock: source.Lock{Shared: w.forReaders}, Frame: r.frame(), Sure: true}
+		if own := x.locks.waitOf.of(r.g); own != nil && own.queue == u {
 			h.grade = good // a callee may have unlocked it for a while
 		}
 		// Source knows if the frame has unlocked it for a while, and at which line it took it.
@@ -80,7 +80,7 @@ func (x *holderIndex) byDefer(u *queue) *holding {
 				continue
 			}
 			if holds = slices.DeleteFunc(holds, func(hold source.Hold) bool { return hold.Class != w.want.Class }); len(holds) == 1 {
-				h.hold = holds[0]
+				h.hold = &holds[0]
 			}
 		}
 		candidates = append(candidates, h)
@@ -105,7 +105,7 @@ func (x *holderIndex) hasLetGo(u *queue, r referrer) bool {
 	if o := r.g.Awaited(); o != nil && o.Kind == bundle.Cond && evidence.Address(o.Lock) == r.Object {
 		return true
 	}
-	own := x.locks.waitOf[r.g]
+	own := x.locks.waitOf.of(r.g)
 	return own != nil && own.queue == u && (own.caller == r.frame() || r.g.Stack.Has("sync.(*Cond).Wait"))
 }
 
@@ -113,7 +113,7 @@ func (x *holderIndex) hasLetGo(u *queue, r referrer) bool {
 func (x *holderIndex) byPointer(u *queue) *holding {
 	var offered, pastLock []inside
 	for _, r := range x.referrersOf(u.first().g.Awaited()) {
-		switch own := x.locks.waitOf[r.g]; {
+		switch own := x.locks.waitOf.of(r.g); {
 		case x.analysed(r.g, r.frame()), own != nil && own.queue == u && own.caller == r.frame(), r.g.Wait == evidence.OnCond:
 		case r.Call == "":
 			offered = append(offered, inside{r.g, r.frame()})
@@ -121,11 +121,11 @@ func (x *holderIndex) byPointer(u *queue) *holding {
 			pastLock = append(pastLock, inside{r.g, r.frame()})
 		}
 	}
-	if h := x.single(u, fair, model.FromStacks, pastLock, func(in inside) bool { return x.locks.waitOf[in.g] == nil || x.locks.waitOf[in.g].queue != u }); h != nil {
+	if h := x.single(u, fair, model.FromStacks, pastLock, func(in inside) bool { return x.locks.waitOf.of(in.g) == nil || x.locks.waitOf.of(in.g).queue != u }); h != nil {
 		return h
 	}
 	return x.single(u, fair, model.FromMemory, offered, func(in inside) bool {
-		own := x.locks.waitOf[in.g]
+		own := x.locks.waitOf.of(in.g)
 		idle := x.excused(in.g) || in.g.Wait == evidence.OnWaitGroup || isMain(in.g) && in.frame == len(in.g.Stack.Frames)-1 ||
 			in.frame == in.g.Stack.Caller() && x.waitsForWork(in.g)
 		return own != nil && own.queue != u && !own.forReaders || own == nil && !idle
@@ -135,7 +135,7 @@ func (x *holderIndex) byPointer(u *queue) *holding {
 // tieByMemory ties a waiter to the goroutines that have deferred a call on its WaitGroup or its channel, such as Done or close.
 func (q *inquiry) tieByMemory(g *goroutine) (tied bool) {
 	for _, r := range q.referrersOf(g.Awaited()) {
-		if r.Deferred && r.g != g && !strings.HasSuffix(r.Call, ").Wait") && len(q.ties.awaited[g]) < maxStrangers {
+		if r.Deferred && r.g != g && !strings.HasSuffix(r.Call, ").Wait") && len(q.ties.awaited.of(g)) < maxStrangers {
 			q.ties.add(g, r.g, model.FromMemory)
 			tied = true
 		}

@@ -15,7 +15,7 @@ func lockAbandoned(q *inquiry) []*draft {
 	lg := q.lockGraph()
 	// A guess at the holder is only possible, but a long wait for the lock is a hang all the same.
 	guessed := slices.DeleteFunc(slices.Concat(lg.held, lg.cycles), func(k *knot) bool {
-		return q.claimed[k.root.first().g] || !q.stuck(k.root.first().g) || q.age(k.root.first().g) != long
+		return q.claimed.of(k.root.first().g) || !q.stuck(k.root.first().g) || q.age(k.root.first().g) != long
 	})
 	causes := map[source.Class]*abandonment{}
 	var all copies
@@ -86,7 +86,7 @@ func (q *inquiry) abandonment(w *lockWait) *abandonment {
 			}
 		}
 	}
-	if leaks := q.source.Leaks(w.want); len(leaks) > 0 {
+	if leaks := q.source.Leaks(*w.want); len(leaks) > 0 {
 		a.leak = &leaks[0]
 	}
 	// A lock behind a pointer may have a holder that knows it by another name.

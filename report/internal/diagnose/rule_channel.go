@@ -15,7 +15,7 @@ func channelStuck(q *inquiry) (found []*draft) {
 		if q.awaitsTheEnd(g) || q.waitsForAnother(g) {
 			continue
 		}
-		matters, abandoned := q.matters(group), q.tied().partnered[g] && !q.mayYetBeWoken(g)
+		matters, abandoned := q.matters(group), q.tied().partnered.of(g) && !q.mayYetBeWoken(g)
 		var sure bool
 		weight := weightShape
 		switch {
@@ -44,7 +44,7 @@ func channelStuck(q *inquiry) (found []*draft) {
 		default:
 			d.Fix, d.Unknown = "send on the channel or close it on every path, or wait in a select with a time-out.", "which goroutine was meant to send."
 		}
-		if abandoned && len(q.tied().awaited[g]) == 0 {
+		if abandoned && len(q.tied().awaited.of(g)) == 0 {
 			d.step(model.FromSource, "and no goroutine is left in a function that uses its other end")
 		}
 		found = append(found, d)
@@ -55,10 +55,10 @@ func channelStuck(q *inquiry) (found []*draft) {
 // waitsForAnother reports whether a goroutine is the victim of one that is stuck
 // in a wait which explains more: a receiver behind a sender, a parent behind its child.
 func (q *inquiry) waitsForAnother(g *goroutine) bool {
-	return g.Wait != evidence.OnSend && g.Wait != evidence.OnNilChan && slices.ContainsFunc(q.tied().awaited[g], func(other *goroutine) bool {
+	return g.Wait != evidence.OnSend && g.Wait != evidence.OnNilChan && slices.ContainsFunc(q.tied().awaited.of(g), func(other *goroutine) bool {
 		explains := other.Wait == evidence.OnSend || other.Wait == evidence.OnNilChan || other.Parent == g.ID && !q.waitsForWork(other)
 		return explains && !q.excused(other) && q.age(other) != fresh && other.Wait != evidence.Sleeping &&
-			(q.suspected[other] || other.Wait.OnChannel() || other.Wait == evidence.OnCond || other.Wait == evidence.OnWaitGroup)
+			(q.suspected.of(other) || other.Wait.OnChannel() || other.Wait == evidence.OnCond || other.Wait == evidence.OnWaitGroup)
 	})
 }
 
@@ -68,7 +68,7 @@ func (q *inquiry) hasSleeper() bool {
 
 // awaitedInGroup reports whether a WaitGroup is known to count a goroutine.
 func (q *inquiry) awaitedInGroup(g *goroutine) bool {
-	return slices.ContainsFunc(q.tied().waiters[g], func(t tie) bool {
+	return slices.ContainsFunc(q.tied().waiters.of(g), func(t tie) bool {
 		return t.waiter.Wait == evidence.OnWaitGroup && (t.basis == model.FromSource || t.basis == model.FromMemory)
 	})
 }
@@ -83,7 +83,7 @@ func (q *inquiry) hadPartner(g *goroutine) bool {
 func (q *inquiry) deadEnd(kind model.Kind, sure bool, weight int, group []*goroutine) *draft {
 	g := group[0]
 	// Where all is asleep, the cause is what main waits for. The rest may be idle.
-	proved := q.deadlocked && (q.matters(group) || g.Wait == evidence.OnSend && !q.claimed[q.process.Goroutine(evidence.MainGoroutine)])
+	proved := q.deadlocked && (q.matters(group) || g.Wait == evidence.OnSend && !q.claimed.of(q.process.Goroutine(evidence.MainGoroutine)))
 	d := q.stall(kind, proved || sure && !q.deadlocked || g.Leaked && q.matters(group), weight, group)
 	d.Next = "read " + functionOf(g) + " at " + at(g.Stack.Site()) + ", and find who was meant to end that wait"
 	d.citeRuntime(proved, g)

@@ -59,7 +59,7 @@ func goroutineLeak(q *inquiry) (found []*draft) {
 func (q *inquiry) allAt(g *goroutine) []*goroutine {
 	all := []*goroutine{g}
 	for _, other := range q.program {
-		if other != g && other.Wait == g.Wait && other.Stack.Site() == g.Stack.Site() && !q.claimed[other] {
+		if other != g && other.Wait == g.Wait && other.Stack.Site() == g.Stack.Site() && !q.claimed.of(other) {
 			all = append(all, other)
 		}
 	}
@@ -138,7 +138,7 @@ func (gr *growth) of(g *goroutine) (series string, growing bool) {
 // lastSuspects ranks what is left when one snapshot without ages gave nothing:
 // workers that look idle, but that nothing in the process seems able to feed.
 func lastSuspects(q *inquiry) (found []*draft) {
-	if q.deadlocked && len(q.claimed) == 0 && len(q.suspected) == 0 {
+	if q.deadlocked && q.claimed.empty() && q.suspected.empty() {
 		for _, group := range q.groups(func(g *goroutine) bool { return g.Wait.OnChannel() || g.Wait == evidence.OnCond }) {
 			d := q.stall(model.ChannelStuck, true, weightGuess, group)
 			d.citeRuntime(true, group[0])
@@ -147,7 +147,7 @@ func lastSuspects(q *inquiry) (found []*draft) {
 		}
 		return found[:min(len(found), 1)]
 	}
-	if q.timed || q.serving || len(q.claimed) > 0 || len(q.suspected) > 0 || slices.ContainsFunc(q.program, isMain) {
+	if q.timed || q.serving || !q.claimed.empty() || !q.suspected.empty() || slices.ContainsFunc(q.program, isMain) {
 		return nil
 	}
 	for _, group := range q.groups(func(g *goroutine) bool {

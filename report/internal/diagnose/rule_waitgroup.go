@@ -11,13 +11,13 @@ import (
 // workers are stuck is their victim, and the earlier rules have claimed it.
 func waitGroupStuck(q *inquiry) (found []*draft) {
 	for _, group := range q.groups(func(g *goroutine) bool {
-		return g.Wait == evidence.OnWaitGroup && !q.mayYetBeWoken(g) && (!q.suspected[g] || q.deadlocked)
+		return g.Wait == evidence.OnWaitGroup && !q.mayYetBeWoken(g) && (!q.suspected.of(g) || q.deadlocked)
 	}) {
 		g := group[0]
 		if q.serving && !q.timed && !q.isEntrusted(g) && g.ID == evidence.NoGoroutine {
 			continue // a profile does not show whose workers are whose
 		}
-		workers := q.tied().awaited[g]
+		workers := q.tied().awaited.of(g)
 		if len(workers) > 0 && q.timed && !q.deadlocked && !q.stalled() {
 			continue
 		}

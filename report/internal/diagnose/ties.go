@@ -18,23 +18,23 @@ type tie struct {
 // ties is the part of the wait-for graph that is not about locks.
 type ties struct {
 	// waiters lists who waits for each goroutine, and awaited the reverse.
-	waiters map[*goroutine][]tie
-	awaited map[*goroutine][]*goroutine
+	waiters table[[]tie]
+	awaited table[[]*goroutine]
 	// partnered holds the goroutines whose channel's every other user is known from source.
-	partnered map[*goroutine]bool
-	// inFunction lists the goroutines that are in each function of the source.
+	partnered table[bool]
+	// inFunction lists the first goroutines that are in each function of the source.
 	inFunction map[source.Function][]*goroutine
 	children   map[evidence.GoID][]*goroutine
+	// seenIn has the number of the last search that came by each goroutine.
+	seenIn   table[int32]
+	searches int32
 }
 
 func (q *inquiry) tied() *ties {
 	if q.ties != nil {
 		return q.ties
 	}
-	t := &ties{
-		waiters: map[*goroutine][]tie{}, awaited: map[*goroutine][]*goroutine{},
-		partnered: map[*goroutine]bool{}, children: map[evidence.GoID][]*goroutine{},
-	}
+	t := &ties{children: map[evidence.GoID][]*goroutine{}}
 	q.ties = t
 	for _, g := range q.process.Goroutines {
 		if g.Parent != evidence.NoGoroutine && g.Owner == evidence.Program {
@@ -45,7 +45,7 @@ func (q *inquiry) tied() *ties {
 		lead := group[0]
 		if lead.Wait == evidence.OnWaitGroup {
 			for _, g := range group {
-				if !q.tieByMemory(g) || len(t.awaited[g]) < min(g.Awaited().Counter, maxStrangers) {
+				if !q.tieByMemory(g) || len(t.awaited.of(g)) < min(g.Awaited().Counter, maxStrangers) {
 					q.tieWaitGroup(g)
 				}
 			}
@@ -59,10 +59,14 @@ func (q *inquiry) tied() *ties {
 		if lead.Wait == evidence.OnSend || lead.Wait == evidence.OnReceive {
 			partners, known = q.source.Partners(lead.Stack, lead.Wait == evidence.OnSend)
 		}
+		partnerAt := memoise(func(stack *evidence.Stack) bool {
+			return slices.ContainsFunc(q.source.Functions(stack), func(f source.Function) bool { return slices.Contains(partners, f) })
+		})
 		for _, g := range group {
-			if t.partnered[g] = known; known {
-				q.tieByMemory(g)
-				q.tieByPartners(g, partners)
+			if t.partnered.set(g, known); known {
+				if q.tieByMemory(g); len(partners) > 0 {
+					q.tieByPartners(g, partners, partnerAt)
+				}
 			} else if !q.tieByMemory(g) {
 				q.tieByGuess(g)
 			}
@@ -75,9 +79,9 @@ func (q *inquiry) tied() *ties {
 func (q *inquiry) mayAwaitOthers(g *goroutine) bool { return q.isEntrusted(g) || !q.waitsForWork(g) }
 
 func (t *ties) add(waiter, awaited *goroutine, basis model.Basis) {
-	if awaited != nil && awaited != waiter && !slices.Contains(t.awaited[waiter][:min(len(t.awaited[waiter]), maxStrangers)], awaited) {
-		t.waiters[awaited] = append(t.waiters[awaited], tie{waiter, basis})
-		t.awaited[waiter] = append(t.awaited[waiter], awaited)
+	if awaited != nil && awaited != waiter && !slices.Contains(t.awaited.of(waiter)[:min(len(t.awaited.of(waiter)), maxStrangers)], awaited) {
+		t.waiters.set(awaited, append(t.waiters.of(awaited), tie{waiter, basis}))
+		t.awaited.set(waiter, append(t.awaited.of(waiter), awaited))
 	}
 }
 
@@ -91,7 +95,7 @@ func (q *inquiry) tieWaitGroup(g *goroutine) {
 			q.ties.add(g, child, model.FromAncestry)
 		}
 	}
-	if siblings := q.ties.children[g.Parent]; len(q.ties.awaited[g]) == 0 && len(siblings) <= maxStrangers {
+	if siblings := q.ties.children[g.Parent]; len(q.ties.awaited.of(g)) == 0 && len(siblings) <= maxStrangers {
 		for _, sibling := range siblings { // one function started both the workers and the waiter
 			if calls, _ := q.source.CallsDone(sibling.Stack); calls && sibling.Stack != g.Stack {
 				q.ties.add(g, sibling, model.FromAncestry)
@@ -110,34 +114,32 @@ const maxStrangers = 16
 
 // tieByPartners ties a waiter to those who can use its channel: its kin if there
 // are any, since each call of a function makes a channel of its own.
-func (q *inquiry) tieByPartners(g *goroutine, partners []source.Function) {
+func (q *inquiry) tieByPartners(g *goroutine, partners []source.Function, partnerAt func(*evidence.Stack) bool) {
 	t := q.ties
 	if t.inFunction == nil {
 		t.inFunction = map[source.Function][]*goroutine{}
+		functionsOf := memoise(q.source.Functions)
 		for _, other := range q.process.Goroutines {
-			if other.Owner == evidence.Program {
-				for _, function := range q.source.Functions(other.Stack) {
-					t.inFunction[function] = append(t.inFunction[function], other)
+			for _, function := range functionsOf(other.Stack) {
+				if users := t.inFunction[function]; other.Owner == evidence.Program && len(users) < maxStrangers {
+					t.inFunction[function] = append(users, other)
 				}
 			}
 		}
 	}
-	isPartner := func(other *goroutine) bool {
-		return other != nil && other.Stack != g.Stack &&
-			slices.ContainsFunc(q.source.Functions(other.Stack), func(f source.Function) bool { return slices.Contains(partners, f) })
-	}
 	siblings := t.children[g.Parent]
-	for _, kin := range slices.Concat([]*goroutine{q.process.Goroutine(g.Parent)}, t.children[g.ID], siblings[:min(len(siblings), maxStrangers)]) {
-		if isPartner(kin) {
-			t.add(g, kin, model.FromSource)
+	for _, kin := range [][]*goroutine{{q.process.Goroutine(g.Parent)}, t.children[g.ID], siblings[:min(len(siblings), maxStrangers)]} {
+		for _, other := range kin {
+			if other != nil && other.Stack != g.Stack && partnerAt(other.Stack) {
+				t.add(g, other, model.FromSource)
+			}
 		}
 	}
-	if len(t.awaited[g]) > 0 {
+	if len(t.awaited.of(g)) > 0 {
 		return
 	}
 	for _, function := range partners {
-		users := t.inFunction[function]
-		for _, other := range users[:min(len(users), maxStrangers)] {
+		for _, other := range t.inFunction[function] {
 			if other.Stack != g.Stack {
 				t.add(g, other, model.FromSource)
 			}
@@ -173,23 +175,24 @@ func (q *inquiry) awaitsTheEnd(g *goroutine) bool {
 		return false
 	}
 	w := q.waitAt(g)
-	return w.Timed || w.Parked && !runsTest(g) || isMain(g) && (q.serving || q.signalled) && !q.tied().partnered[g]
+	return w.Timed || w.Parked && !runsTest(g) || isMain(g) && (q.serving || q.signalled) && !q.tied().partnered.of(g)
 }
 
 // behind returns the unexplained goroutines that wait, directly or not, for any of the given ones.
 func (q *inquiry) behind(goroutines []*goroutine) (found []tie) {
 	t := q.tied()
-	if len(t.waiters) == 0 {
+	if t.waiters.empty() {
 		return nil
 	}
-	seen := make(map[*goroutine]bool, len(goroutines))
+	t.searches++
 	for _, g := range goroutines {
-		seen[g] = true
+		t.seenIn.set(g, t.searches)
 	}
 	for queue := slices.Clip(goroutines); len(queue) > 0; queue = queue[1:] {
-		for _, tie := range t.waiters[queue[0]] {
-			if !seen[tie.waiter] && !q.claimed[tie.waiter] {
-				seen[tie.waiter], found, queue = true, append(found, tie), append(queue, tie.waiter)
+		for _, tie := range t.waiters.of(queue[0]) {
+			if t.seenIn.of(tie.waiter) != t.searches && !q.claimed.of(tie.waiter) {
+				t.seenIn.set(tie.waiter, t.searches)
+				found, queue = append(found, tie), append(queue, tie.waiter)
 			}
 		}
 	}
@@ -204,7 +207,7 @@ func (q *inquiry) matters(group []*goroutine) bool {
 
 // mayYetBeWoken reports whether a goroutine waits for one that still moves, or that waits for work.
 func (q *inquiry) mayYetBeWoken(g *goroutine) bool {
-	return !q.deadlocked && !g.Leaked && slices.ContainsFunc(q.tied().awaited[g], func(other *goroutine) bool {
+	return !q.deadlocked && !g.Leaked && slices.ContainsFunc(q.tied().awaited.of(g), func(other *goroutine) bool {
 		return q.age(other) == fresh || other.Wait == evidence.Sleeping || q.excused(other) || q.waitAt(other).Timed
 	})
 }

@@ -112,7 +112,7 @@ func (p *Parser) addGoroutine(g evidence.Goroutine, whole bool) {
 	case d == nil:
 		p.beginDump(p.position(), p.record.time)
 		p.dump.Cut = p.strays > 0 && !leads(&g)
-	case d.has(g.ID) && d.perThread:
+	case d.perThread && d.has(g.ID):
 		if old := &d.Goroutines[d.index[g.ID]]; len(old.Stack.Frames) == 0 {
 			*old = g
 		}
@@ -147,6 +147,9 @@ func (p *Parser) beginRepeatedDump(g *evidence.Goroutine) {
 
 func (d *openDump) append(g evidence.Goroutine) {
 	d.index[g.ID] = int32(len(d.Goroutines))
+	if n := len(d.Goroutines); n == cap(d.Goroutines) {
+		d.Goroutines = slices.Grow(d.Goroutines, n) // append would copy a large dump five times over
+	}
 	d.Goroutines = append(d.Goroutines, g)
 }
 

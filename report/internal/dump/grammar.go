@@ -216,7 +216,6 @@ const (
 
 // appendWords adds the arguments worth keeping from such as "0xc000010000?, {0x1, 0x2}, ...".
 func appendWords(words []evidence.Word, frame int, function, args string) []evidence.Word {
-	keepSmall := strings.HasPrefix(function, "syscall.")
 	for index := 0; index < keptWords && args != ""; index++ {
 		var field string
 		field, args, _ = strings.Cut(args, ", ")
@@ -225,12 +224,14 @@ func appendWords(words []evidence.Word, frame int, function, args string) []evid
 		if !ok {
 			continue
 		}
-		if value, err := strconv.ParseUint(digits, 16, 64); err == nil && (value >= lowestPointer || keepSmall) {
+		if value, err := strconv.ParseUint(digits, 16, 64); err == nil && (value >= lowestPointer || keepsSmallWords(function)) {
 			words = append(words, evidence.Word{Value: evidence.Address(value), Frame: uint16(frame), Index: uint8(index), Exact: !stale})
 		}
 	}
 	return words
 }
+
+func keepsSmallWords(function string) bool { return strings.HasPrefix(function, "syscall.") }
 
 // The lines of debug=1.
 var (

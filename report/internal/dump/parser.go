@@ -47,6 +47,7 @@ type Parser struct {
 	lastForeign string
 	states      map[string]string
 	words       []evidence.Word // a slab that goroutines share
+	skimmer     skimmer
 }
 
 // A record is the goroutine being read.
@@ -81,7 +82,7 @@ const patience = 100
 
 // NewParser returns a parser that interns in stacks.
 func NewParser(file string, stacks *evidence.Stacks) *Parser {
-	return &Parser{file: file, stacks: stacks, states: map[string]string{}}
+	return &Parser{file: file, stacks: stacks, states: map[string]string{}, skimmer: skimmer{statuses: map[string]evidence.Goroutine{}}}
 }
 
 // Add reads one line, and reports whether it belongs to a dump or a profile.
@@ -158,12 +159,17 @@ func (p *Parser) addToDump(line Line) bool {
 	return true
 }
 
-func (p *Parser) beginGoroutine(g evidence.Goroutine, header Line) {
-	if p.states[g.State] == "" {
-		state := strings.Clone(g.State)
-		p.states[state] = state
+func (p *Parser) intern(state string) string {
+	kept := p.states[state]
+	if kept == "" {
+		kept = strings.Clone(state)
+		p.states[kept] = kept
 	}
-	g.State = p.states[g.State]
+	return kept
+}
+
+func (p *Parser) beginGoroutine(g evidence.Goroutine, header Line) {
+	g.State = p.intern(g.State)
 	r := &p.record
 	*r = record{phase: inStack, goroutine: g, header: header, frames: r.frames[:0], words: r.words[:0], afterForeign: p.foreign > 0}
 	if p.mayBeginDump(&g) && header.Time != nil {
@@ -252,12 +258,16 @@ func (p *Parser) endGoroutine() {
 	}
 	g := r.goroutine
 	g.Stack, g.Truncated = p.stacks.Stack(r.frames), g.Truncated || !whole
-	if len(r.words) > cap(p.words)-len(p.words) {
-		p.words = make([]evidence.Word, 0, max(len(r.words), min(2*cap(p.words), 1<<14), 64))
-	}
-	p.words = append(p.words, r.words...)
-	g.Words = slices.Clip(p.words[len(p.words)-len(r.words):])
+	g.Words = p.keepWords(r.words)
 	p.addGoroutine(g, whole)
+}
+
+func (p *Parser) keepWords(words []evidence.Word) []evidence.Word {
+	if len(words) > cap(p.words)-len(p.words) {
+		p.words = make([]evidence.Word, 0, max(len(words), min(2*cap(p.words), 1<<14), 64))
+	}
+	p.words = append(p.words, words...)
+	return slices.Clip(p.words[len(p.words)-len(words):])
 }
 
 func (p *Parser) disorder(line int) {

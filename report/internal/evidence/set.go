@@ -23,9 +23,10 @@ func (p Position) String() string {
 	return fmt.Sprintf("%s:%d", p.File, p.Line)
 }
 
-// A Source is a file that can be read more than once.
+// A Source is a file that can be read more than once. That of a trace opens as an io.ReaderAt too.
 type Source struct {
 	Name string
+	Size int64
 	Open func() (io.ReadCloser, error)
 }
 
@@ -75,6 +76,7 @@ type Set struct {
 	// TraceParts are consecutive traces of one process.
 	TraceParts []Source
 	StraceLogs []Source
+	Window     Window
 
 	Stacks   Stacks
 	Inputs   []Input

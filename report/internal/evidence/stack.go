@@ -33,7 +33,36 @@ const ForeignPrefix = "(C) "
 // A Stack lists frames, innermost first. It is shared, and must not be changed.
 type Stack struct {
 	Frames []*Frame
+
+	// These are worked out once, if it is interned.
+	interned    bool
+	caller      int
+	site, entry *Frame
+	tasks       [numTasks]bool
 }
+
+// A Task is what some frame of a stack shows its goroutine to be doing.
+type Task uint8
+
+// The tasks.
+const (
+	Testing Task = iota
+	Serving
+	Profiling
+	numTasks
+)
+
+var taskFunctions = [numTasks][]string{
+	Testing: {"testing.tRunner"},
+	Serving: {
+		"net/http.serverHandler.ServeHTTP", "net/http.(*http2serverConn).runHandler",
+		"golang.org/x/net/http2.(*serverConn).runHandler", "google.golang.org/grpc.(*Server).processUnaryRPC",
+	},
+	Profiling: {"runtime/pprof.write", "runtime/pprof.(*Profile).WriteTo", "runtime.goroutineProfileWithLabels"},
+}
+
+// Does reports whether an interned stack is in a task.
+func (s *Stack) Does(task Task) bool { return s != nil && s.tasks[task] }
 
 // Stacks interns frames and stacks. The zero value is ready; it is not safe for concurrent use.
 type Stacks struct {
@@ -74,6 +103,10 @@ func (s *Stacks) Stack(frames []*Frame) *Stack {
 		s.stacks = map[string]*Stack{}
 	}
 	stack := &Stack{Frames: slices.Clone(frames)}
+	for task, functions := range taskFunctions {
+		stack.tasks[task] = stack.Has(functions...)
+	}
+	stack.caller, stack.site, stack.entry, stack.interned = stack.Caller(), stack.Site(), stack.Entry(), true
 	s.stacks[string(s.key)] = stack
 	return stack
 }
@@ -159,12 +192,18 @@ func (s *Stack) All() []*Frame {
 
 // Caller returns the position of the innermost frame outside the standard library, or -1.
 func (s *Stack) Caller() int {
+	if s != nil && s.interned {
+		return s.caller
+	}
 	return slices.IndexFunc(s.All(), func(f *Frame) bool { return f.Origin != Library })
 }
 
 // Site returns the frame that a person should look at: the innermost of the
 // application's, else of a dependency's, else the outermost. It is nil for an empty stack.
 func (s *Stack) Site() *Frame {
+	if s != nil && s.interned {
+		return s.site
+	}
 	for _, origin := range []Origin{Application, Dependency} {
 		for _, f := range s.All() {
 			if f.Origin == origin {
@@ -178,6 +217,9 @@ func (s *Stack) Site() *Frame {
 // Entry returns the function that the goroutine was started to run, passing over
 // the wrappers of the library. It is nil for an empty stack.
 func (s *Stack) Entry() *Frame {
+	if s != nil && s.interned {
+		return s.entry
+	}
 	var wrapper *Frame
 	for _, f := range slices.Backward(s.All()) {
 		switch {

@@ -204,9 +204,12 @@ type Group struct {
 // A Trace is the aggregate of an execution trace. Its size follows the number of
 // live goroutines and of distinct stacks, not of events.
 type Trace struct {
-	Start, End  Instant
-	Events      int64
-	Generations int
+	Start, End Instant
+	// Since and Until are where the Window lies, and EndsEarly says that the trace goes on after it.
+	Since, Until Instant
+	EndsEarly    bool
+	Events       int64
+	Generations  int
 	// WallOffset turns an Instant into Unix nanoseconds. Traces before Go 1.25 have none.
 	WallOffset time.Duration
 	HasWall    bool

@@ -1,27 +1,25 @@
 package exectrace
 
 import (
-	"golang.org/x/exp/trace"
-
 	"github.com/hangreport/hangreport/report/internal/evidence"
 )
 
 // countDecision looks at a goroutine as it leaves the state in g.Now.
-func (f *folder) countDecision(g *goroutine, e *trace.Event, transition *trace.StateTransition) {
+func (f *folder) countDecision(g *goroutine, e *event) {
 	if g.Owner != evidence.Program {
 		return
 	}
 	counts := &f.trace.Decisions
 	switch g.Now.State {
 	case evidence.Created:
-		g.bornOn = f.procs[e.Proc()]
+		g.bornOn = f.procs[e.proc]
 	case evidence.Runnable:
-		if g.bornOn != nil && g.bornOn != f.procs[e.Proc()] {
+		if g.bornOn != nil && g.bornOn != f.procs[e.proc] {
 			counts.StartedElsewhere++
 		}
 		g.bornOn = nil
 	case evidence.Running:
-		switch transition.Reason {
+		switch f.places[e.sight].reason {
 		case "preempted":
 			counts.Preempted++
 		case "runtime.Gosched":

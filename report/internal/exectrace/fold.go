@@ -1,6 +1,8 @@
 package exectrace
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,26 +21,32 @@ type folder struct {
 	stacks *evidence.Stacks
 	onCall func(*evidence.Interval)
 
+	window window
+
 	goroutines map[evidence.GoID]*goroutine
-	procs      map[trace.ProcID]*proc
-	// places caches the stacks of the current generation, whose handles die with it.
-	places map[trace.Stack]*place
+	// lately spares most events the map. A goroutine's slot is its id, modulo the length.
+	lately [256]*goroutine
+	procs  map[trace.ProcID]*proc
+	// places holds the sights of the current generation, by number.
+	places []*place
 
 	part            int
 	generationStart evidence.Instant
-	lastThread      trace.ThreadID
+	lastThreads     [8]trace.ThreadID
 	pauseStart      evidence.Instant
 	pauses          *evidence.Histogram
 }
 
-// A place is a stack with what follows from it alone.
+// A place is a sight with what follows from it alone. Its stack may be nil.
 type place struct {
 	stack  *evidence.Stack
 	owner  evidence.Owner
 	inShim bool
-	// wait is the kind of wait for the last reason that was seen here.
+	// hidden marks a loop in a function without a frame, which hides its stack from the tracer.
+	hidden bool
 	reason string
-	wait   evidence.Wait
+	// wait is what a goroutine that blocks here is in, and call what one in a system call is.
+	wait, call evidence.Wait
 }
 
 type proc struct {
@@ -47,93 +55,81 @@ type proc struct {
 	call  *evidence.Interval
 }
 
-func newFolder(stacks *evidence.Stacks, onCall func(*evidence.Interval)) *folder {
+func newFolder(stacks *evidence.Stacks, w evidence.Window, onCall func(*evidence.Interval)) *folder {
 	return &folder{
 		trace: &evidence.Trace{
 			Alive: map[evidence.GoID]*evidence.Life{}, Groups: map[string]*evidence.Group{}, Threads: map[evidence.ThreadID]bool{},
 		},
-		stacks: stacks, onCall: onCall,
+		stacks: stacks, onCall: onCall, window: window{Window: w},
 		goroutines: map[evidence.GoID]*goroutine{},
 		procs:      map[trace.ProcID]*proc{},
-		places:     map[trace.Stack]*place{},
+		places:     []*place{{wait: evidence.WaitOf("", nil), call: evidence.InSyscall}},
 	}
 }
 
 func (f *folder) beginPart() { f.part++ }
 
-func (f *folder) add(e *trace.Event) {
-	now := evidence.Instant(e.Time())
-	if f.trace.Events++; f.trace.Events == 1 {
-		f.trace.Start = now
+func (f *folder) beginGeneration() { f.places = f.places[:1] }
+
+func (f *folder) learn(sights []sight) {
+	for _, s := range sights {
+		var frames []*evidence.Frame
+		for _, frame := range s.frames {
+			frames = append(frames, f.stacks.Frame(frame.Func, frame.File, int(frame.Line)))
+		}
+		p := &place{reason: s.reason}
+		if len(frames) > 0 {
+			p.stack, p.hidden = f.stacks.Stack(frames), frames[len(frames)-1].Function == "runtime.asyncPreempt"
+			p.owner, p.inShim = evidence.OwnerOf(p.stack), p.stack.Has(evidence.ShimPrefix)
+		}
+		p.wait, p.call = evidence.WaitOf(s.reason, p.stack), evidence.WaitOf("syscall", p.stack)
+		f.places = append(f.places, p)
 	}
-	f.trace.End = max(f.trace.End, now)
-	if thread := e.Thread(); thread != f.lastThread && thread > 0 {
-		f.lastThread = thread
-		f.trace.Threads[evidence.ThreadID(thread)] = true
+}
+
+func (f *folder) add(e *event) {
+	if e.kind == generationBeginsWithClock {
+		f.trace.WallOffset, f.trace.HasWall = time.Duration(e.subject), true
 	}
-	switch e.Kind() {
-	case trace.EventSync:
-		clear(f.places)
-		f.generationStart = now
+	if f.trace.Start == 0 {
+		f.trace.Start = e.time
+		f.window.place(f.trace)
+	}
+	if e.time >= f.window.edge && !f.crossEdge(e) {
+		return
+	}
+	if e.time < f.trace.Start { // generations overlap, and one may reach back out of the window
+		e = new(*e)
+		e.time = f.trace.Start
+	}
+	f.trace.Events++
+	f.trace.End = max(f.trace.End, e.time)
+	if e.thread != f.lastThreads[e.thread&7] && e.thread > 0 {
+		f.lastThreads[e.thread&7] = e.thread
+		f.trace.Threads[threadOf(e)] = true
+	}
+	switch e.kind {
+	case goroutineMove:
+		f.goroutineMoved(e)
+	case procMove:
+		f.procMoved(e)
+	case generationBegins, generationBeginsWithClock:
+		f.generationStart = e.time
 		f.trace.Generations++
-		if clock := e.Sync().ClockSnapshot; clock != nil {
-			f.trace.WallOffset, f.trace.HasWall = time.Duration(clock.Wall.UnixNano()-int64(clock.Trace)), true
+	case maxProcsSet:
+		f.trace.MaxProcs = int(e.subject)
+	case pauseBegins, pauseEnds:
+		f.pauseEdge(e)
+	case sleepLogged, assistBegins, assistEnds:
+		if g := f.goroutines[evidence.GoID(e.actor)]; g != nil {
+			f.remark(g, e)
 		}
-	case trace.EventStateTransition:
-		switch transition := e.StateTransition(); transition.Resource.Kind {
-		case trace.ResourceGoroutine:
-			f.goroutineMoved(e, &transition, now)
-		case trace.ResourceProc:
-			f.procMoved(&transition, threadOf(e), now)
-		}
-	case trace.EventRangeBegin, trace.EventRangeEnd:
-		f.rangeEdge(e, now)
-	case trace.EventMetric:
-		if m := e.Metric(); m.Name == "/sched/gomaxprocs:threads" {
-			f.trace.MaxProcs = int(m.Value.Uint64())
-		}
-	case trace.EventLog:
-		if log, g := e.Log(), f.goroutines[evidence.GoID(e.Goroutine())]; log.Category == SleepCategory && g != nil {
-			if d, err := time.ParseDuration(log.Message); err == nil {
-				g.due = now.Add(d)
-			}
-		}
+	case otherEvent:
 	}
 }
 
-func (f *folder) place(handle trace.Stack) *place {
-	if handle == trace.NoStack {
-		return nil
-	}
-	p, known := f.places[handle]
-	if known {
-		return p
-	}
-	var frames []*evidence.Frame
-	for frame := range handle.Frames() {
-		frames = append(frames, f.stacks.Frame(frame.Func, frame.File, int(frame.Line)))
-	}
-	if len(frames) > 0 {
-		stack := f.stacks.Stack(frames)
-		p = &place{stack: stack, owner: evidence.OwnerOf(stack), inShim: stack.Has(evidence.ShimPrefix)}
-	}
-	f.places[handle] = p
-	return p
-}
-
-func (p *place) waitFor(reason string) evidence.Wait {
-	if p == nil {
-		return evidence.WaitOf(reason, nil)
-	}
-	if p.wait == "" || p.reason != reason {
-		p.reason, p.wait = reason, evidence.WaitOf(reason, p.stack)
-	}
-	return p.wait
-}
-
-func (f *folder) procMoved(transition *trace.StateTransition, by evidence.ThreadID, now evidence.Instant) {
-	id := transition.Resource.Proc()
-	from, to := transition.Proc()
+func (f *folder) procMoved(e *event) {
+	id, from, to, now := trace.ProcID(e.subject), trace.ProcState(e.from), trace.ProcState(e.to), e.time
 	state := evidence.Idle
 	if to == trace.ProcRunning {
 		state = evidence.Running
@@ -149,9 +145,9 @@ func (f *folder) procMoved(transition *trace.StateTransition, by evidence.Thread
 	case from != to:
 		if call := p.call; call != nil {
 			call.HandedOff = now
-			if call.Owner == evidence.Program {
+			if call.Owner == evidence.Program && !call.Predates {
 				f.trace.HandOffDelay.Add(now.Sub(call.Start))
-				f.countHandOff(call, by)
+				f.countHandOff(call, threadOf(e))
 			}
 		}
 		f.moveProc(p, state, nil, now)
@@ -163,27 +159,30 @@ func (f *folder) moveProc(p *proc, to evidence.State, call *evidence.Interval, n
 	*p = proc{state: to, since: now, call: call}
 }
 
-func (f *folder) rangeEdge(e *trace.Event, now evidence.Instant) {
-	name, begins := e.Range().Name, e.Kind() == trace.EventRangeBegin
-	g := f.goroutines[evidence.GoID(e.Goroutine())]
+func (f *folder) remark(g *goroutine, e *event) {
 	switch {
-	case name == "GC mark assist" && g != nil:
-		if begins {
-			g.assistingSince = now
-		} else if g.assistingSince != 0 && g.Owner == evidence.Program {
-			f.trace.Assisting += now.Sub(g.assistingSince)
+	case e.kind == sleepLogged:
+		g.due = e.time.Add(time.Duration(e.subject))
+	case e.kind == assistBegins:
+		g.assistingSince = e.time
+	case g.assistingSince != 0 && g.Owner == evidence.Program:
+		f.trace.Assisting += e.time.Sub(max(g.assistingSince, f.trace.Start))
+	}
+}
+
+func (f *folder) pauseEdge(e *event) {
+	switch at := f.places[e.sight]; {
+	case e.kind == pauseEnds:
+		if f.pauses != nil {
+			f.pauses.Add(e.time.Sub(max(f.pauseStart, f.trace.Start)))
 		}
-	case !strings.HasPrefix(name, "stop-the-world"):
-	case begins:
-		f.pauseStart, f.pauses = now, &f.trace.OtherPauses
-		if p := f.place(e.Stack()); strings.Contains(name, "GC") {
-			f.pauses = &f.trace.GCPauses
-		} else if p != nil && p.inShim || strings.Contains(name, "start trace") {
-			f.pauses = &f.trace.ObserverPauses
-		}
-	case f.pauses != nil:
-		f.pauses.Add(now.Sub(f.pauseStart))
 		f.pauses = nil
+	case strings.Contains(at.reason, "GC"):
+		f.pauseStart, f.pauses = e.time, &f.trace.GCPauses
+	case at.inShim || strings.Contains(at.reason, "start trace"):
+		f.pauseStart, f.pauses = e.time, &f.trace.ObserverPauses
+	default:
+		f.pauseStart, f.pauses = e.time, &f.trace.OtherPauses
 	}
 }
 
@@ -195,7 +194,8 @@ func (f *folder) finish() *evidence.Trace {
 	for _, g := range f.goroutines {
 		lastPart = max(lastPart, g.part)
 	}
-	for _, g := range f.goroutines {
+	for _, id := range slices.Sorted(maps.Keys(f.goroutines)) {
+		g := f.goroutines[id]
 		if g.part < lastPart { // it ended between two traces
 			f.retire(g)
 			continue

@@ -2,7 +2,6 @@ package exectrace
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -29,50 +28,53 @@ var errCut = errors.New("the last generation is unfinished")
 // moves each event to after the one before. In one stream, the first events of
 // a generation would lose their times, and their calls go to the wrong goroutines.
 type splitter struct {
-	r       *bufio.Reader
-	header  []byte
-	version int
-	buffer  bytes.Buffer
-	done    bool
+	file     io.ReaderAt
+	at, size int64
+	version  int
+	// err is what ended the trace.
+	err error
 }
 
-// next returns a generation, which is valid until the next call, or io.EOF.
-func (s *splitter) next() (io.Reader, error) {
-	if s.done {
-		return nil, io.EOF
+// next returns a generation and its size. At the end it returns errEnd, or the damage, each time.
+func (s *splitter) next() (io.Reader, int64, error) {
+	start := s.at
+	if s.err == nil {
+		s.err = s.skipGeneration()
+	}
+	if s.err != nil {
+		return nil, 0, s.err
+	}
+	whole := io.MultiReader(io.NewSectionReader(s.file, 0, headerSize), io.NewSectionReader(s.file, start, s.at-start))
+	return bufio.NewReaderSize(whole, maxBatchSize), s.at - start, nil
+}
+
+func (s *splitter) skipGeneration() error {
+	if s.at >= s.size {
+		return errEnd
 	}
 	if s.version < firstWithGenerations {
-		s.done = true
-		return io.MultiReader(bytes.NewReader(s.header), s.r), nil
+		s.at = s.size
+		return nil
 	}
-	s.buffer.Reset()
-	s.buffer.Write(s.header)
-	for current := uint64(0); ; {
-		head, _ := s.r.Peek(2 + 4*binary.MaxVarintLen64)
-		if len(head) == 0 {
-			if s.done = true; current == 0 {
-				return nil, io.EOF
-			} else if s.version >= firstWithEndMarks {
-				return nil, errCut
-			}
-			return &s.buffer, nil
+	head := make([]byte, 2+4*binary.MaxVarintLen64)
+	for current := uint64(0); s.at < s.size; {
+		n, err := s.file.ReadAt(head, s.at)
+		if n == 0 {
+			return err
+		} else if head[0] == endOfGeneration {
+			s.at++
+			return nil
 		}
-		if head[0] == endOfGeneration {
-			_, err := io.CopyN(&s.buffer, s.r, 1)
-			return &s.buffer, err
+		generation, size, err := parseBatchHeader(head[:n])
+		if err != nil || current != 0 && generation != current {
+			return err
 		}
-		generation, size, err := parseBatchHeader(head)
-		if err != nil {
-			return nil, err
-		}
-		if current != 0 && generation != current {
-			return &s.buffer, nil
-		}
-		current = generation
-		if _, err := io.CopyN(&s.buffer, s.r, size); err != nil {
-			return nil, errCut
-		}
+		current, s.at = generation, s.at+size
 	}
+	if s.at > s.size || s.version >= firstWithEndMarks {
+		return errCut
+	}
+	return nil
 }
 
 // parseBatchHeader returns a batch's generation and its whole size.

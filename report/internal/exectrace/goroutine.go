@@ -40,28 +40,30 @@ var states = [...]evidence.State{
 	trace.GoWaiting: evidence.Waiting, trace.GoSyscall: evidence.Syscall,
 }
 
-func (f *folder) goroutineMoved(e *trace.Event, transition *trace.StateTransition, now evidence.Instant) {
-	id := evidence.GoID(transition.Resource.Goroutine())
-	from, to := transition.Goroutine()
-	state, at := states[to], f.place(transition.Stack)
-	g := f.goroutines[id]
-	if g == nil {
-		g = &goroutine{Life: evidence.Life{ID: id, Owner: evidence.Program, Now: evidence.Span{Start: now, State: evidence.Created}}}
-		f.goroutines[id] = g
+func (f *folder) goroutineMoved(e *event) {
+	id, from, to, now := evidence.GoID(e.subject), trace.GoState(e.from), trace.GoState(e.to), e.time
+	state, at := states[to], f.places[e.sight]
+	g := f.lately[uint8(id)]
+	if g == nil || g.ID != id {
+		if g = f.goroutines[id]; g == nil {
+			g = &goroutine{Life: evidence.Life{ID: id, Owner: evidence.Program, Now: evidence.Span{Start: now, State: evidence.Created}}}
+			f.goroutines[id] = g
+		}
+		f.lately[uint8(id)] = g
 	}
 	g.part = f.part
 	g.locate(at, from == trace.GoNotExist)
 
 	switch {
 	case from == trace.GoNotExist:
-		g.Parent = max(evidence.GoID(e.Goroutine()), evidence.NoGoroutine)
-		f.leave(g, e, transition, state, now)
+		g.Parent = max(evidence.GoID(e.actor), evidence.NoGoroutine)
+		f.leave(g, e, state)
 	case from != trace.GoUndetermined && from != to:
-		f.leave(g, e, transition, state, now)
+		f.leave(g, e, state)
 	case g.Now.State == state:
 		// Each generation restates every goroutine, and a stack may come only then.
-		if at != nil && state == evidence.Waiting && g.Now.Wait == evidence.UnknownWait {
-			g.Now.Wait = at.waitFor("")
+		if at.stack != nil && state == evidence.Waiting && g.Now.Wait == evidence.UnknownWait {
+			g.Now.Wait = at.wait
 		}
 		return
 	default:
@@ -78,21 +80,18 @@ func (f *folder) goroutineMoved(e *trace.Event, transition *trace.StateTransitio
 	case evidence.Running:
 		g.Now.Thread = threadOf(e)
 	case evidence.Waiting:
-		g.Now.Wait = at.waitFor(transition.Reason)
+		g.Now.Wait = at.wait
 	case evidence.Syscall:
-		g.Now.Thread, g.Now.Wait = threadOf(e), at.waitFor("syscall")
+		g.Now.Thread, g.Now.Wait = threadOf(e), at.call
 		f.beginCall(g, e, at, from == trace.GoUndetermined)
 	}
 }
 
-func threadOf(e *trace.Event) evidence.ThreadID { return max(evidence.ThreadID(e.Thread()), 0) }
+func threadOf(e *event) evidence.ThreadID { return max(evidence.ThreadID(e.thread), 0) }
 
 func (g *goroutine) locate(at *place, atBirth bool) {
-	if at == nil {
+	if at.stack == nil || at.hidden && g.named && g.Owner == evidence.Program {
 		return
-	}
-	if g.named && g.Owner == evidence.Program && at.stack.Frames[len(at.stack.Frames)-1].Function == "runtime.asyncPreempt" {
-		return // a loop in a function without a frame hides its stack from the tracer
 	}
 	g.Stack = at.stack
 	if !g.named {
@@ -105,12 +104,12 @@ func (g *goroutine) locate(at *place, atBirth bool) {
 }
 
 // leave accounts for the state that g is leaving.
-func (f *folder) leave(g *goroutine, e *trace.Event, transition *trace.StateTransition, to evidence.State, now evidence.Instant) {
-	span := g.Now
+func (f *folder) leave(g *goroutine, e *event, to evidence.State) {
+	span, now := g.Now, e.time
 	span.End = now
 	spent := now.Sub(span.Start)
 	g.AddEdge(evidence.Edge{From: span.State, To: to, Count: 1, Time: spent})
-	f.countDecision(g, e, transition)
+	f.countDecision(g, e)
 	switch span.State {
 	case evidence.Created:
 		return
@@ -125,7 +124,7 @@ func (f *folder) leave(g *goroutine, e *trace.Event, transition *trace.StateTran
 			g.due = 0
 		}
 	case evidence.Running:
-		if transition.Reason == "preempted" && spent >= longTurn {
+		if spent >= longTurn && f.places[e.sight].reason == "preempted" {
 			g.Hogging += spent
 			g.Preemptions++
 			g.BusyAt = g.Stack
@@ -133,7 +132,7 @@ func (f *folder) leave(g *goroutine, e *trace.Event, transition *trace.StateTran
 	case evidence.Waiting:
 		g.AddBlocked(evidence.Blocked{Wait: span.Wait, Time: spent, Longest: spent})
 		// Timers run from the scheduler, where no goroutine is running.
-		if waker := e.Goroutine(); waker != trace.NoGoroutine && span.Wait != evidence.Sleeping {
+		if waker := e.actor; waker != trace.NoGoroutine && span.Wait != evidence.Sleeping {
 			g.Waker = evidence.GoID(waker)
 		} else if span.Wait == evidence.Sleeping || span.Wait.OnChannel() {
 			g.TimerWakes++
@@ -162,18 +161,15 @@ func (g *goroutine) last() evidence.Span {
 	return g.Recent[(g.oldest+len(g.Recent)-1)%len(g.Recent)]
 }
 
-func (f *folder) beginCall(g *goroutine, e *trace.Event, at *place, predates bool) {
+func (f *folder) beginCall(g *goroutine, e *event, at *place, predates bool) {
 	g.Call = &evidence.Interval{
 		Goroutine: g.ID, Owner: g.Owner, Thread: g.Now.Thread, Proc: evidence.NoProc, Start: g.Now.Start, Predates: predates,
 	}
-	if at != nil {
-		g.Call.Stack = at.stack
-		if at.inShim {
-			g.Call.Owner = evidence.Observer
-		}
+	if g.Call.Stack = at.stack; at.inShim {
+		g.Call.Owner = evidence.Observer
 	}
-	if p := f.procs[e.Proc()]; p != nil && !predates {
-		g.Call.Proc = evidence.ProcID(e.Proc())
+	if p := f.procs[e.proc]; p != nil && !predates {
+		g.Call.Proc = evidence.ProcID(e.proc)
 		f.moveProc(p, evidence.Syscall, g.Call, g.Now.Start)
 	}
 	f.onCall(g.Call)
@@ -193,6 +189,7 @@ func (f *folder) endCall(g *goroutine, now evidence.Instant) {
 // retire folds a goroutine that has ended into its group.
 func (f *folder) retire(g *goroutine) {
 	delete(f.goroutines, g.ID)
+	f.lately[uint8(g.ID)] = nil
 	f.group(g)
 	if (g.Hogging > 0 || g.TimerWakes > 1) && g.Owner == evidence.Program && len(f.trace.Notable) < maxNotable {
 		g.Now = evidence.Span{Start: g.last().End, End: g.last().End, State: evidence.Exited}

@@ -1,17 +1,15 @@
 // Package exectrace folds execution traces into an evidence.Trace as it streams
-// them. It is the only importer of golang.org/x/exp/trace.
+// them. Generations are decoded and reduced in parallel, and folded in order.
+// It is the product's only importer of golang.org/x/exp/trace.
 package exectrace
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"time"
-
-	"golang.org/x/exp/trace"
 
 	"github.com/hangreport/hangreport/report/internal/evidence"
 )
@@ -35,18 +33,19 @@ type Reader struct {
 	parts    []evidence.Source
 	warnings *evidence.Warnings
 	fold     *folder
+	pace     pace
 
 	name     string
 	file     io.Closer
-	splitter *splitter
+	decoders *decoders
 	// fresh says that no event of this part has been read.
 	fresh bool
 }
 
 // NewReader returns a reader that stands before the first generation.
-func NewReader(ctx context.Context, parts []evidence.Source, stacks *evidence.Stacks, warnings *evidence.Warnings) *Reader {
-	r := &Reader{ctx: ctx, parts: parts, warnings: warnings}
-	r.fold = newFolder(stacks, func(call *evidence.Interval) {
+func NewReader(ctx context.Context, set *evidence.Set, warnings *evidence.Warnings) *Reader {
+	r := &Reader{ctx: ctx, parts: set.TraceParts, warnings: warnings, pace: usualPace()}
+	r.fold = newFolder(&set.Stacks, set.Window, func(call *evidence.Interval) {
 		if r.OnCall != nil {
 			r.OnCall(call)
 		}
@@ -60,10 +59,22 @@ func (r *Reader) Trace() *evidence.Trace { return r.fold.trace }
 // Settled returns the instant before which every event has been read.
 func (r *Reader) Settled() evidence.Instant { return r.fold.generationStart }
 
+// Alive reports whether a goroutine has begun, and not ended, in what has been read.
+func (r *Reader) Alive(id evidence.GoID) bool { return r.fold.goroutines[id] != nil }
+
 // Next reads a generation, and reports whether there was one.
-func (r *Reader) Next() bool {
-	for r.ctx.Err() == nil && (r.splitter != nil || r.openNext()) {
-		err := r.readGeneration()
+func (r *Reader) Next() bool { return r.advance(true) }
+
+// Peek reads just enough to tell when a trace starts and what its clock is, and closes the reader.
+func (r *Reader) Peek() bool {
+	defer r.Close()
+	r.pace.generations, r.pace.batches = 1, 1
+	return r.advance(false)
+}
+
+func (r *Reader) advance(whole bool) bool {
+	for r.ctx.Err() == nil && !r.fold.window.passed && (r.decoders != nil || r.openNext()) {
+		err := r.readGeneration(whole)
 		if err == nil {
 			return true
 		}
@@ -82,7 +93,7 @@ func (r *Reader) Finish() *evidence.Trace {
 
 // Close frees a reader that is abandoned before its end.
 func (r *Reader) Close() {
-	if r.splitter != nil {
+	if r.decoders != nil {
 		r.closePart(errEnd)
 	}
 }
@@ -92,37 +103,27 @@ var (
 	errUnrelated = errors.New("this trace does not continue the one before it, and was not read: report on it separately")
 )
 
-func (r *Reader) readGeneration() (err error) {
-	defer func() {
-		if p := recover(); p != nil { // the decoder's accessors panic on damage
-			err = fmt.Errorf("%v", p)
-		}
-	}()
-	generation, err := r.splitter.next()
-	if errors.Is(err, io.EOF) {
-		return errEnd
-	} else if err != nil {
-		return err
-	}
-	decoder, err := trace.NewReader(generation)
+func (r *Reader) readGeneration(whole bool) error {
+	batches, err := r.decoders.next()
 	if err != nil {
 		return err
 	}
-	for first := true; ; first = false {
-		event, err := decoder.ReadEvent()
-		switch {
-		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a batch that ends early
-			return nil
-		case err != nil:
-			return err
-		case event.Kind() == trace.EventSync && (!first || event.Time() == 0):
-			continue // it only marks the end, or comes before an error
-		case r.fresh && r.fold.trace.Events > 0 && evidence.Instant(event.Time()).Sub(r.fold.trace.End).Abs() > maxGap:
-			return errUnrelated
+	r.fold.beginGeneration()
+	var e event
+	for b := range batches {
+		r.fold.learn(b.sights)
+		for packed := b.packed; len(packed) > 0; r.fresh = false {
+			packed = e.unpack(packed)
+			if r.fresh && r.fold.trace.Start != 0 && e.time.Sub(r.fold.trace.End).Abs() > maxGap {
+				return errUnrelated
+			}
+			r.fold.add(&e)
 		}
-		r.fresh = false
-		r.fold.add(&event)
+		if r.decoders.recycle(b); b.err != nil || !whole || r.ctx.Err() != nil {
+			return b.err
+		}
 	}
+	return nil
 }
 
 // maxGap is the most time that may pass between two traces that are read as one.
@@ -148,23 +149,25 @@ func (r *Reader) open(part evidence.Source) error {
 	if err != nil {
 		return err
 	}
-	s := &splitter{r: bufio.NewReaderSize(file, maxBatchSize), header: make([]byte, headerSize)}
-	_, _ = io.ReadFull(s.r, s.header) // a short one has no version
-	switch s.version, _ = Version(s.header); {
+	s := &splitter{file: file.(io.ReaderAt), at: headerSize, size: part.Size}
+	header := make([]byte, headerSize)
+	_, _ = s.file.ReadAt(header, 0) // a short one has no version
+	switch s.version, _ = Version(header); {
 	case s.version > newestFormat:
 		err = fmt.Errorf("the trace has the format of Go 1.%d, newer than this hangreport reads (that of Go 1.%d): upgrade hangreport", s.version, newestFormat)
 	case s.version < oldestFormat:
 		err = fmt.Errorf("the trace has the format of Go 1.%d, and the oldest that can be read is that of Go 1.%d", s.version, oldestFormat)
 	default:
-		r.file, r.splitter = file, s
+		r.file, r.decoders = file, newDecoders(r.ctx, s, r.pace)
 		return nil
 	}
 	return errors.Join(err, file.Close())
 }
 
 func (r *Reader) closePart(cause error) {
+	r.decoders.stop()
 	_ = r.file.Close()
-	r.splitter = nil
+	r.decoders = nil
 	reason, _, _ := strings.Cut(cause.Error(), "\n")
 	switch {
 	case errors.Is(cause, errEnd) && r.fresh:

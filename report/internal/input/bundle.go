@@ -163,7 +163,11 @@ func (l *Loader) readSamples(f file, holds string, read func(io.Reader) error) {
 
 // joined reads the parts of a log as one, since a call may begin in one and end in the next.
 func joined(parts []file) evidence.Source {
-	return evidence.Source{Name: parts[0].Name, Open: func() (io.ReadCloser, error) {
+	var size int64
+	for _, part := range parts {
+		size += part.Size
+	}
+	return evidence.Source{Name: parts[0].Name, Size: size, Open: func() (io.ReadCloser, error) {
 		var all multiFile
 		var readers []io.Reader
 		for _, part := range parts {

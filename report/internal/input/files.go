@@ -18,7 +18,6 @@ import (
 // A file is one input that is not a folder, an archive or compressed. Its Name has forward slashes.
 type file struct {
 	evidence.Source
-	size int64
 	// named says that the user asked for it, and not only for its folder.
 	named bool
 }
@@ -27,7 +26,7 @@ const headSize = 512
 
 func (f file) head() ([]byte, error) { return f.readUpTo(headSize) }
 
-func (f file) readAll() ([]byte, error) { return f.readUpTo(f.size) }
+func (f file) readAll() ([]byte, error) { return f.readUpTo(f.Size) }
 
 func (f file) readUpTo(n int64) ([]byte, error) {
 	r, err := f.Open()
@@ -47,7 +46,7 @@ func withoutPath(err error) error {
 }
 
 func onDisk(name, path string, size int64) file {
-	return file{Source: evidence.Source{Name: name, Open: func() (io.ReadCloser, error) { return os.Open(path) }}, size: size}
+	return file{Source: evidence.Source{Name: name, Open: func() (io.ReadCloser, error) { return os.Open(path) }, Size: size}}
 }
 
 // list returns the files that a path stands for.

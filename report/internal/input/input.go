@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/hangreport/hangreport/report/internal/evidence"
@@ -24,6 +25,7 @@ type Loader struct {
 	stdin io.Reader
 	set   *evidence.Set
 	spool spool
+	meter meter
 	// strangers says what each file that held no evidence looked like.
 	strangers []stranger
 }
@@ -33,9 +35,10 @@ type stranger struct {
 	what string
 }
 
-// NewLoader returns a loader that reads Stdin from stdin.
-func NewLoader(ctx context.Context, stdin io.Reader) *Loader {
-	return &Loader{ctx: ctx, stdin: stdin, set: &evidence.Set{}}
+// NewLoader returns a loader that reads Stdin from stdin. Unless it is nil, progress
+// hears of the bytes that Load reads, and then of those read from the Set's sources.
+func NewLoader(ctx context.Context, stdin io.Reader, progress func(done, total int64)) *Loader {
+	return &Loader{ctx: ctx, stdin: stdin, meter: meter{report: progress}, set: &evidence.Set{}}
 }
 
 // Close removes what was unpacked.
@@ -47,7 +50,14 @@ func (l *Loader) Load(paths []string) (*evidence.Set, error) {
 	for _, path := range paths {
 		files = append(files, l.list(path)...)
 	}
-	for _, f := range l.readBundle(distinct(files)) {
+	files = distinct(files)
+	var size, streamed int64
+	for i := range files {
+		l.meter.watch(&files[i].Source)
+		size += files[i].Size
+	}
+	l.meter.begin(size)
+	for _, f := range l.readBundle(files) {
 		if l.ctx.Err() != nil {
 			break
 		}
@@ -66,6 +76,10 @@ func (l *Loader) Load(paths []string) (*evidence.Set, error) {
 			l.warn(s.file.Name, "no evidence here: "+s.what)
 		}
 	}
+	for _, s := range slices.Concat(l.set.TraceParts, l.set.StraceLogs) {
+		streamed += s.Size
+	}
+	l.meter.begin(streamed)
 	return l.set, nil
 }
 
@@ -129,7 +143,7 @@ const maxProfile = 128 << 20
 
 // readProfile reports whether f is a protobuf profile.
 func (l *Loader) readProfile(f file) bool {
-	if f.size > maxProfile {
+	if f.Size > maxProfile {
 		return false
 	}
 	data, err := f.readAll()

@@ -27,7 +27,7 @@ const (
 func (s *spool) keep(ctx context.Context, name string, r io.Reader, budget *int64) (file, error) {
 	r = io.LimitReader(interruptible{ctx, r}, *budget+1)
 	f, err := s.copy(name, r)
-	if *budget -= f.size; *budget < 0 {
+	if *budget -= f.Size; *budget < 0 {
 		return file{}, errTooLarge
 	}
 	return f, err
@@ -39,7 +39,7 @@ func (s *spool) copy(name string, r io.Reader) (file, error) {
 	if size := int64(len(data)); size <= room {
 		s.inMemory += size
 		open := func() (io.ReadCloser, error) { return memoryFile{bytes.NewReader(data)}, nil }
-		return file{Source: evidence.Source{Name: name, Open: open}, size: size}, err
+		return file{Source: evidence.Source{Name: name, Size: size, Open: open}}, err
 	}
 	if s.dir == nil {
 		if s.dir, err = scratch.New(); err != nil {

@@ -92,44 +92,57 @@ func (l *Loader) scanFile(f file) text {
 	if forward.Disorder == 0 || 2*forward.Disorder < goroutines {
 		return forward
 	}
-	if f.size > maxReversed {
+	if f.Size > maxReversed {
 		l.warn(f.Name, fmt.Sprintf("the lines seem to be newest first, and over %d MiB they are not turned round: use tac", maxReversed>>20))
 		return forward
 	}
 	var all []string
-	for _, line := range l.linesOf(f, false) {
+	for _, line := range l.linesOf(f, false)(nil) {
 		all = append(all, line)
 	}
-	if backward := l.scan(f.Name, slices.Backward(all), false); backward.Disorder < forward.Disorder && len(backward.Snapshots) > 0 {
+	if backward := l.scan(f.Name, func(skimmer) iter.Seq2[int, string] { return slices.Backward(all) }, false); backward.Disorder < forward.Disorder && len(backward.Snapshots) > 0 {
 		return backward
 	}
 	return forward
 }
 
-// linesOf yields a file's lines with their index.
-func (l *Loader) linesOf(f file, warn bool) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		r, err := f.Open()
-		if err != nil {
-			l.warn(f.Name, withoutPath(err).Error())
-			return
-		}
-		defer r.Close()
-		reader := lines.NewReader(interruptible{l.ctx, r})
-		i := 0
-		for line, ok := reader.Next(); ok; line, ok = reader.Next() {
-			if !yield(i, line) {
+// A skimmer reads whole lines in bulk from the beginning of text, whose first has the given index.
+type skimmer func(text string, index int) (rest string, lines int)
+
+// A lineSource yields lines with their index. After a blank one, it may offer those that follow to a skimmer.
+type lineSource func(skimmer) iter.Seq2[int, string]
+
+func (l *Loader) linesOf(f file, warn bool) lineSource {
+	return func(skim skimmer) iter.Seq2[int, string] {
+		return func(yield func(int, string) bool) {
+			r, err := f.Open()
+			if err != nil {
+				l.warn(f.Name, withoutPath(err).Error())
 				return
 			}
-			i++
-		}
-		if err := reader.Err(); err != nil && warn {
-			l.set.Warnings.Add(evidence.Position{File: f.Name, Line: i + 1}, err.Error())
+			defer r.Close()
+			reader := lines.NewReader(interruptible{l.ctx, r})
+			i := 0
+			for line, ok := reader.Next(); ok; line, ok = reader.Next() {
+				if !yield(i, line) {
+					return
+				}
+				if i++; line == "" && skim != nil {
+					reader.Skim(func(text string) string {
+						rest, n := skim(text, i)
+						i += n
+						return rest
+					})
+				}
+			}
+			if err := reader.Err(); err != nil && warn {
+				l.set.Warnings.Add(evidence.Position{File: f.Name, Line: i + 1}, err.Error())
+			}
 		}
 	}
 }
 
-func (l *Loader) scan(name string, all iter.Seq2[int, string], lenient bool) (t text) {
+func (l *Loader) scan(name string, all lineSource, lenient bool) (t text) {
 	var (
 		parsers []*dump.Parser
 		sched   schedtrace.Parser
@@ -147,7 +160,15 @@ func (l *Loader) scan(name string, all iter.Seq2[int, string], lenient bool) (t 
 		}
 	})
 	unwrapper.Lenient = lenient
-	for i, line := range all {
+	skim := func(text string, index int) (string, int) {
+		if !unwrapper.Plain() || len(parsers) != 1 {
+			return text, 0
+		}
+		rest, goroutines, n := parsers[0].Skim(text, index+1)
+		t.blank, t.lines = t.blank+goroutines, t.lines+n-goroutines
+		return rest, n
+	}
+	for i, line := range all(skim) {
 		unwrapper.Add(line, i+1)
 		if line == "" {
 			t.blank++

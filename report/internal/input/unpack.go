@@ -42,7 +42,7 @@ type unpacking struct {
 }
 
 func (l *Loader) unpack(f file) []file {
-	u := &unpacking{Loader: l, budget: min(max(f.size*maxRatio, minUnpacked), maxUnpacked)}
+	u := &unpacking{Loader: l, budget: min(max(f.Size*maxRatio, minUnpacked), maxUnpacked)}
 	if err := u.open(f, 0); err != nil {
 		l.warn(f.Name, err.Error())
 	}
@@ -94,7 +94,7 @@ func (u *unpacking) member(parent file, name string, r io.Reader, depth int) err
 		return errTooManyFiles
 	}
 	f, readErr := u.spool.keep(u.ctx, name, r, &u.budget)
-	if isLimit(readErr) || readErr != nil && f.size == 0 {
+	if isLimit(readErr) || readErr != nil && f.Size == 0 {
 		return readErr
 	}
 	f.named = parent.named && name == parent.Name
@@ -140,7 +140,7 @@ func (u *unpacking) untar(f file, r io.Reader, depth int) error {
 }
 
 func (u *unpacking) unzip(f file, r io.Reader, depth int) error {
-	archive, err := zip.NewReader(r.(io.ReaderAt), f.size) // every file is on disk or in memory
+	archive, err := zip.NewReader(r.(io.ReaderAt), f.Size) // every file is on disk or in memory
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return err
 	}

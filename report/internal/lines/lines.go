@@ -18,6 +18,9 @@ import (
 // MaxLength is the longest line. The largest dump, as one JSON field, is about half of it.
 const MaxLength = 160 << 20
 
+// blockSize is the least that is read at once.
+const blockSize = 64 << 10
+
 // A Reader yields the lines of a text.
 type Reader struct {
 	scanner *bufio.Scanner
@@ -27,10 +30,13 @@ type Reader struct {
 
 // NewReader reads lines from r.
 func NewReader(r io.Reader) *Reader {
-	scanner := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	scanner.Buffer(make([]byte, 0, 32<<10), MaxLength)
+	scanner := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(r, blockSize/2), unicode.BOMOverride(transform.Nop)))
+	scanner.Buffer(nil, MaxLength)
 	searched := 0
 	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if len(data) < blockSize && !atEOF {
+			return 0, nil, nil
+		}
 		end := bytes.LastIndexByte(data[searched:], '\n')
 		if end < 0 && len(data) > searched {
 			end = bytes.LastIndexByte(data[searched:len(data)-1], '\r') // the last may be half of CRLF
@@ -63,6 +69,9 @@ func (r *Reader) Next() (string, bool) {
 	line, r.block, _ = strings.Cut(r.block, "\n")
 	return Clean(line), true
 }
+
+// Skim lets read take any number of the next lines, as they are but for their endings. It returns what it leaves.
+func (r *Reader) Skim(read func(lines string) (rest string)) { r.block = read(r.block) }
 
 // A terminal over ssh doubles the carriage return.
 var endings = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")

@@ -86,6 +86,11 @@ func (u *Unwrapper) Add(text string, number int) {
 	u.add(rawLine{text, number}, 0)
 }
 
+// Plain reports whether the log so far has one writer, whose lines have no wrapping.
+func (u *Unwrapper) Plain() bool {
+	return len(u.writers) == 1 && len(u.pending) == 0 && u.writers[0].form == nil
+}
+
 // Finish ends the log.
 func (u *Unwrapper) Finish() { u.Unconfirmed += len(u.pending) }
 
@@ -134,7 +139,7 @@ type match struct {
 }
 
 func (u *Unwrapper) addOrdinary(raw rawLine) {
-	if len(u.writers) == 1 && len(u.pending) == 0 && u.writers[0].form == nil {
+	if u.Plain() {
 		u.remember(raw)
 		u.deliver(u.writers[0], trim(raw.text), "", raw.number)
 		return

@@ -31,6 +31,7 @@ var functions = template.FuncMap{
 	"inc":        func(i int) int { return i + 1 },
 	"first":      func(n int, list []any) []any { return list[:min(n, len(list))] },
 	"beyond":     func(n int, list []any) int { return max(len(list)-n, 0) },
+	"more":       more,
 	"thin":       thin,
 	"ownedBy":    ownedBy,
 	"short":      shortName,
@@ -186,6 +187,19 @@ func census(c model.Census) string {
 		}
 	}
 	return words.Count(c.Total, "goroutine") + ": " + strings.Join(parts, ", ")
+}
+
+// more says what a page leaves out of a list, of which the JSON too may omit some.
+func more(shown int, list []any, noun string, omitted int) string {
+	switch inJSON := max(len(list)-shown, 0); {
+	case omitted > 0 && inJSON > 0:
+		return fmt.Sprintf("%s left out, of which the JSON has %s.", words.Count(inJSON+omitted, "more "+noun), words.Number(inJSON))
+	case omitted > 0:
+		return words.Count(omitted, "more "+noun) + " left out."
+	case inJSON > 0:
+		return words.Count(inJSON, "more "+noun) + " in the JSON."
+	}
+	return ""
 }
 
 // thin picks n points evenly, with the first and the last.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -21,10 +22,13 @@ func JSON[T model.Report | model.Comparison](w io.Writer, r *T) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(w, unescapedControls.ReplaceAllStringFunc(string(data), func(control string) string {
-		r, _ := utf8.DecodeRuneInString(control)
-		return fmt.Sprintf(`\u%04x`, r)
-	})+"\n")
+	if slices.ContainsFunc(data, func(c byte) bool { return c == 0x7f || c == 0xc2 || c == 0xe2 }) { // with which they begin
+		data = unescapedControls.ReplaceAllFunc(data, func(control []byte) []byte {
+			r, _ := utf8.DecodeRune(control)
+			return fmt.Appendf(nil, `\u%04x`, r)
+		})
+	}
+	_, err = w.Write(append(data, '\n'))
 	return err
 }
 

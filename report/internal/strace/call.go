@@ -122,19 +122,29 @@ func socketAddress(args string) string {
 	}
 }
 
-// readResult reads such as "-1 EAGAIN (Resource temporarily unavailable) <0.000069>".
-func (c *Call) readResult(result string) {
-	if i := strings.LastIndex(result, " <"); i >= 0 && strings.HasSuffix(result, ">") {
-		if c.Duration, c.Timed = parseSeconds(result[i+2 : len(result)-1]); c.Timed {
-			result = result[:i]
+// An outcome is how a call ended. The fields are those of Call.
+type outcome struct {
+	duration       time.Duration
+	result         int64
+	errno          string
+	timed, unknown bool
+}
+
+// readOutcome reads the end of such as "...) = -1 EAGAIN (Resource temporarily unavailable) <0.000069>".
+func readOutcome(text string) (o outcome, found bool) {
+	result, found := findResult(text)
+	if i := strings.LastIndexByte(result, '<'); i > 0 && result[i-1] == ' ' && strings.HasSuffix(result, ">") {
+		if o.duration, o.timed = parseSeconds(result[i+1 : len(result)-1]); o.timed {
+			result = result[:i-1]
 		}
 	}
 	value, rest, _ := strings.Cut(result, " ")
 	if strings.HasPrefix(rest, "E") && (value == "-1" || value == "?") {
-		c.Errno, _, _ = strings.Cut(rest, " ")
-		c.Result = -1
-		return
+		o.errno, _, _ = strings.Cut(rest, " ")
+		o.result = -1
+		return o, found
 	}
-	c.Open = value == "?" && c.Name != "exit" && c.Name != "exit_group"
-	c.Result, _ = leadingNumber(value)
+	o.unknown = value == "?"
+	o.result, _ = leadingNumber(value)
+	return o, found
 }

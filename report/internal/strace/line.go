@@ -41,6 +41,41 @@ type line struct {
 	name, rest string
 	// certain is false for what could as well be the program's own output.
 	certain bool
+	// call is what a started line says by itself, and outcome what follows the arguments, if ended says that they end here.
+	call    *Call
+	outcome outcome
+	ended   bool
+	text    string
+}
+
+// readLine does all the work on a line that needs no other.
+func readLine(text string, l *line) {
+	if *l = (line{}); !l.readUsual(text) {
+		*l = parseLine(text)
+	}
+	if l.text = text; l.kind == started {
+		l.call = &Call{Name: l.name, FD: NoFD}
+		l.call.readArguments(l.rest)
+	}
+	if l.kind == started || l.kind == resumed {
+		l.outcome, l.ended = readOutcome(l.rest)
+	}
+}
+
+// readUsual is parseLine for a line from -f -ttt -o.
+func (l *line) readUsual(text string) bool {
+	thread, rest := leadingNumber(text)
+	spaced := len(rest)
+	for rest != "" && rest[0] == ' ' {
+		rest = rest[1:]
+	}
+	end := strings.IndexByte(rest, ' ')
+	if thread == 0 || thread >= firstEpochSecond || len(rest) == spaced || end < 0 || end+1 == len(rest) {
+		return false
+	}
+	stamp, ok := parseSeconds(rest[:end])
+	l.thread, l.clock, l.stamp, l.certain = evidence.ThreadID(thread), Epoch, evidence.Instant(stamp), true
+	return ok && stamp >= firstEpochSecond*time.Second && strings.IndexByte(rest[:end], '.') > 0 && l.readBody(rest[end+1:])
 }
 
 // parseLine reads "[PID] [STAMP] BODY". Unknown text in front, from a logger or
@@ -177,7 +212,10 @@ func hasEnding(rest string) bool {
 // findResult reads "ARGS) = RESULT". It looks from the end, past any " = " in a
 // string, and takes none that is followed by a quote, as one in an open string is.
 func findResult(rest string) (string, bool) {
-	i := strings.LastIndex(rest, " = ")
+	i := len(rest) - len(" = ")
+	for i >= 0 && (rest[i+1] != '=' || rest[i] != ' ' || rest[i+2] != ' ') { // strings.LastIndex hashes, which takes longer
+		i--
+	}
 	if i < 0 || i+3 == len(rest) {
 		return "", false
 	}

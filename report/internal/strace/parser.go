@@ -50,12 +50,12 @@ type parser struct {
 	// days counts midnights passed, in a log that has only the time of day.
 	days   time.Duration
 	events []Event
-	// names saves each call from keeping its whole line alive.
-	names map[string]string
+	// names and texts save each call from keeping its line's whole block alive.
+	names, texts map[string]string
 }
 
 func newParser(name string) *parser {
-	p := &parser{facts: Facts{Name: name, Signals: map[string]int{}}, pending: map[evidence.ThreadID]*Call{}, names: map[string]string{}}
+	p := &parser{facts: Facts{Name: name, Signals: map[string]int{}}, pending: map[evidence.ThreadID]*Call{}, names: map[string]string{}, texts: map[string]string{}}
 	if id, err := strconv.ParseUint(strings.TrimPrefix(path.Ext(name), "."), 10, 22); err == nil {
 		p.unnamed, p.facts.HasThreads = evidence.ThreadID(id), true
 	}
@@ -63,15 +63,14 @@ func newParser(name string) *parser {
 }
 
 // add reads one line, and appends what it holds to p.events.
-func (p *parser) add(text string) {
+func (p *parser) add(l *line) {
 	p.facts.Lines++
-	l := parseLine(text)
 	if l.kind == started && !l.certain && !p.plausible(l) {
-		l = line{}
+		l.kind = foreign
 	}
 	// "...SETTLSstrace: Process 7 attached" goes on in a line that may look like anything.
 	if l.kind == foreign || p.broken != nil && l.kind == started && l.thread == 0 && l.clock == NoClock && p.facts.Clock != NoClock {
-		p.continueBroken(text)
+		p.continueBroken(l.text)
 		return
 	}
 	p.tick(l)
@@ -94,7 +93,7 @@ func (p *parser) add(text string) {
 
 // plausible judges a bare "name(" with no ending. It is how a log of one thread
 // ends in a hang, and also how a line of a goroutine dump begins.
-func (p *parser) plausible(l line) bool {
+func (p *parser) plausible(l *line) bool {
 	return familiar(l.name) || p.names[l.name] != "" || strings.Contains(l.rest, "strace: ")
 }
 
@@ -115,7 +114,23 @@ func (p *parser) intern(name string) string {
 	return kept
 }
 
-func (p *parser) tick(l line) {
+// keep is intern for what may never repeat.
+func (p *parser) keep(text string) string {
+	const most = 4096
+	if text == "" {
+		return ""
+	}
+	kept := p.texts[text]
+	if kept == "" {
+		if kept = strings.Clone(text); len(p.texts) == most {
+			clear(p.texts)
+		}
+		p.texts[kept] = kept
+	}
+	return kept
+}
+
+func (p *parser) tick(l *line) {
 	if l.clock == NoClock {
 		return
 	}
@@ -139,7 +154,7 @@ func (p *parser) tick(l line) {
 	p.facts.End = max(p.facts.End, p.now)
 }
 
-func (p *parser) start(thread evidence.ThreadID, l line) {
+func (p *parser) start(thread evidence.ThreadID, l *line) {
 	if lost := p.pending[thread]; lost != nil {
 		p.garbled(lost) // it did return, or the thread could not go on
 	}
@@ -150,12 +165,12 @@ func (p *parser) start(thread evidence.ThreadID, l line) {
 	case "execve", "wait4", "waitid":
 		p.facts.Exited = false // that was a child
 	}
-	call := &Call{Thread: thread, Name: p.intern(l.name), Start: p.now, FD: NoFD}
-	call.readArguments(l.rest)
+	call := l.call
+	call.Thread, call.Name, call.Start, call.Target = thread, p.intern(l.name), p.now, p.keep(call.Target)
 	p.facts.HasTargets = p.facts.HasTargets || call.FD != NoFD && call.Target != ""
 	event := Event{Call: call, Starts: true, At: p.now}
-	if result, ok := findResult(l.rest); ok {
-		p.settle(call, result)
+	if l.ended {
+		p.settle(call, l.outcome)
 		event.Ends = !call.Open
 	} else if !strings.HasSuffix(l.rest, unfinishedMark) {
 		p.broken = call
@@ -166,7 +181,7 @@ func (p *parser) start(thread evidence.ThreadID, l line) {
 	p.events = append(p.events, event)
 }
 
-func (p *parser) resume(thread evidence.ThreadID, l line) {
+func (p *parser) resume(thread evidence.ThreadID, l *line) {
 	call := p.pending[thread]
 	if first := p.pending[0]; call == nil && first != nil && first.Name == l.name {
 		p.unnamed, call = thread, first
@@ -176,8 +191,8 @@ func (p *parser) resume(thread evidence.ThreadID, l line) {
 	if call == nil || call.Name != l.name {
 		return // it began before the log did
 	}
-	if result, ok := findResult(l.rest); ok {
-		p.end(call, result)
+	if l.ended {
+		p.end(call, l.outcome)
 	} else {
 		p.broken, call.resumedAt = call, p.facts.Lines
 	}
@@ -194,7 +209,7 @@ func (p *parser) garbled(call *Call) {
 }
 
 func (p *parser) continueBroken(text string) {
-	result, ok := findResult(text)
+	result, ok := readOutcome(text)
 	switch {
 	case p.broken != nil && ok:
 		p.end(p.broken, result)
@@ -208,8 +223,9 @@ func (p *parser) continueBroken(text string) {
 	}
 }
 
-func (p *parser) settle(call *Call, result string) {
-	call.readResult(result)
+func (p *parser) settle(call *Call, o outcome) {
+	call.Duration, call.Timed, call.Result, call.Errno = o.duration, o.timed, o.result, p.keep(o.errno)
+	call.Open = o.unknown && call.Name != "exit" && call.Name != "exit_group"
 	if call.Timed {
 		p.facts.HasDurations = true
 		p.facts.End = max(p.facts.End, call.Start.Add(call.Duration))
@@ -219,7 +235,7 @@ func (p *parser) settle(call *Call, result string) {
 	}
 }
 
-func (p *parser) end(call *Call, result string) {
+func (p *parser) end(call *Call, result outcome) {
 	delete(p.pending, call.Thread)
 	p.settle(call, result)
 	if call.Open {

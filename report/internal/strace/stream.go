@@ -2,14 +2,12 @@ package strace
 
 import (
 	"container/heap"
-	"io"
 	"iter"
 	"regexp"
 	"strings"
 
 	"github.com/hangreport/hangreport/internal/words"
 	"github.com/hangreport/hangreport/report/internal/evidence"
-	"github.com/hangreport/hangreport/report/internal/lines"
 )
 
 // Recognise reports whether a line is unmistakably one of strace's.
@@ -39,9 +37,8 @@ type Stream struct {
 
 type file struct {
 	*parser
-	source evidence.Source
-	closer io.Closer
-	lines  *lines.Reader
+	source  evidence.Source
+	scanner *scanner
 	// taken counts the parser's events that were handed on.
 	taken int
 }
@@ -129,7 +126,8 @@ func (s *Stream) open(f *file) bool {
 		s.warnings.Add(evidence.Position{File: f.source.Name}, err.Error())
 		return false
 	}
-	f.closer, f.lines = r, lines.NewReader(r)
+	const large, few = 1 << 20, 4
+	f.scanner = newScanner(r, f.source.Size > large && len(s.files) <= few)
 	return true
 }
 
@@ -140,22 +138,22 @@ func (s *Stream) fill(f *file) bool {
 	}
 	f.events, f.taken = f.events[:0], 0
 	for len(f.events) == 0 {
-		text, ok := f.lines.Next()
-		if !ok {
-			if err := f.lines.Err(); err != nil {
+		l := f.scanner.next()
+		if l == nil {
+			if err := f.scanner.lines.Err(); err != nil {
 				s.warnings.Add(evidence.Position{File: f.source.Name, Line: f.facts.Lines + 1}, err.Error())
 			}
 			return false
 		}
-		f.add(text)
+		f.add(l)
 	}
 	return true
 }
 
 func (s *Stream) close() {
 	for _, f := range s.files {
-		if f.closer != nil {
-			_ = f.closer.Close()
+		if f.scanner != nil {
+			f.scanner.close()
 		}
 	}
 }

@@ -33,7 +33,9 @@ func (b *builder) environment() []model.Fact {
 		f.add("Package", m.Package)
 		f.add("Address", m.Address)
 		f.add("Started", m.Started.UTC().Format(time.DateTime)+" UTC")
-		f.add("Ended", ending(m))
+		if b.Trace == nil || !b.Trace.EndsEarly {
+			f.add("Ended", ending(m))
+		}
 		f.add("Go", m.GoVersion)
 		if m.Host.OS != "" {
 			f.add("System", strings.TrimSpace(m.Host.OS+"/"+m.Host.Arch+" "+m.Host.Kernel))
@@ -48,6 +50,9 @@ func (b *builder) environment() []model.Fact {
 			f.add("Cgroup memory limit", words.Number(m.Host.MemoryLimit>>20)+" MiB")
 		}
 		f.add("Runtime variables set", strings.Join(slices.Sorted(maps.Keys(m.RuntimeEnv)), ", "))
+	}
+	if b.OutsideWindow > 0 {
+		f.add("Outside the window, and not used", words.Count(b.OutsideWindow, "snapshot"))
 	}
 	if b.Trace != nil {
 		f.add("GOMAXPROCS", words.Number(b.Trace.MaxProcs))
@@ -164,7 +169,9 @@ func (b *builder) read() string {
 	if n := len(b.Processes); n > 1 {
 		parts[len(parts)-1] += fmt.Sprintf(" (of %d processes)", n)
 	}
-	if b.Trace != nil {
+	if b.Trace != nil && !b.Window.IsZero() {
+		parts = append(parts, "a window of the trace ("+words.Duration(b.Trace.Duration())+")")
+	} else if b.Trace != nil {
 		parts = append(parts, "trace ("+words.Duration(b.Trace.Duration())+")")
 	}
 	if b.Calls != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 // maxRows is how many rows of each list the Report keeps.
-const maxRows = 5000
+const maxRows = 1000
 
 type builder struct {
 	*correlate.Evidence

@@ -1,0 +1,27 @@
+// Subject makes the benchmarks' evidence and loads with the real runtime.
+package main
+
+import (
+	"log"
+	"os"
+	"strconv"
+)
+
+var jobs = map[string]func(n int) error{
+	"trace": traceHandovers, "trace-calls": traceCalls,
+	"dump": dumpServer, "dump-waiters": dumpWaiters, "dump-cycles": dumpCycles,
+	"cpu": timed(compute), "syscalls": timed(callKernel), "http": timed(serveHTTP),
+}
+
+func main() {
+	if len(os.Args) != 3 || jobs[os.Args[1]] == nil {
+		log.Fatal("usage: subject JOB SIZE")
+	}
+	n, err := strconv.Atoi(os.Args[2])
+	if err == nil {
+		err = jobs[os.Args[1]](n)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
