@@ -18,18 +18,18 @@ var (
 	keep   = flag.String("dir", "", "a folder that keeps the inputs for the next time (default: a temporary one)")
 )
 
-var parts = map[string]func(*bench){"report": (*bench).reports, "collect": (*bench).collectors}
+var parts = map[string]func(*bench){"report": (*bench).reports, "collect": (*bench).collectors, "watchdog": (*bench).watchdog}
 
 func main() {
 	log.SetFlags(0)
 	flag.Usage = func() {
-		log.Println("usage: go run ./benchmarks [FLAGS] [report] [collect]")
+		log.Println("usage: go run ./benchmarks [FLAGS] [report] [collect] [watchdog]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
 	names := flag.Args()
 	if len(names) == 0 {
-		names = []string{"report", "collect"}
+		names = []string{"report", "collect", "watchdog"}
 	}
 	if *rounds < 1 || scales[*sizes] == nil || slices.ContainsFunc(names, func(name string) bool { return parts[name] == nil }) {
 		flag.Usage()
@@ -48,7 +48,7 @@ func run(names []string) (err error) {
 		}
 		defer func() { _ = os.RemoveAll(b.dir) }()
 	}
-	b.run(nil, "go", "build", "-o", b.dir+"/", "./cmd/hangreport", "./benchmarks/subject", "./benchmarks/peer")
+	b.run(nil, "go", "build", "-o", b.dir+"/", "./cmd/hangreport", "./benchmarks/subject", "./benchmarks/peer", "./examples/watchdog")
 	for _, name := range names {
 		parts[name](b)
 		fmt.Println()

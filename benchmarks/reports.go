@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strconv"
+
+	"github.com/hangreport/hangreport/internal/words"
 )
 
 var scales = map[string][]int{"usual": {1}, "large": {10}, "both": {1, 10}}
@@ -27,7 +29,7 @@ func (b *bench) reports() {
 		}
 		for _, d := range [][2]string{{"dump", "in five waits"}, {"dump-waiters", "on one lock"}, {"dump-cycles", "in cycles of two"}} {
 			dump := made(d[0], 100_000*scale)
-			b.against(fmt.Sprintf("Dump, %d,000 %s", 100*scale, d[1]), *rounds, b.toFolder(dump), "gostackparse", b.path("peer"), "parse-dump", dump)
+			b.against(fmt.Sprint("Dump, ", words.Number(100_000*scale), " ", d[1]), *rounds, b.toFolder(dump), "gostackparse", b.path("peer"), "parse-dump", dump)
 		}
 		calls := made("trace-calls", 1_000_000*scale)
 		log := b.input(fmt.Sprint("strace-", scale), b.path("peer"), "strace-of", calls)

@@ -63,14 +63,18 @@ type attachment struct {
 	memory  *memoryWatch
 }
 
+func (a *attachment) chosen(name bundle.CollectorName) bool {
+	return slices.Contains(a.opts.Collectors, name)
+}
+
 func (a *attachment) wants(name bundle.CollectorName) bool {
 	switch name {
 	case bundle.Profiles, bundle.Trace:
-		return a.opts.URL != "" && slices.Contains(a.opts.Collectors, name)
+		return a.opts.URL != "" && a.chosen(name)
 	case bundle.Memory:
-		return a.opts.PID != 0 && (slices.Contains(a.opts.Collectors, name) || a.opts.URL == "" && slices.Contains(a.opts.Collectors, bundle.Profiles))
+		return a.opts.PID != 0 && (a.chosen(name) || a.opts.URL == "" && a.chosen(bundle.Profiles))
 	default:
-		return a.opts.PID != 0 && slices.Contains(a.opts.Collectors, name)
+		return a.opts.PID != 0 && a.chosen(name)
 	}
 }
 
@@ -126,7 +130,7 @@ func (a *attachment) prepare() (m bundle.Manifest, err error) {
 		if err != nil {
 			return m, err
 		}
-		m.Address, a.server = server.Address, &serverWatch{Server: server, dumpLimit: cmp.Or(a.opts.DumpLimit, DefaultDumpLimit)}
+		m.Address, a.server = server.Address, &serverWatch{Server: server, noted: map[string]bool{}, dumpLimit: cmp.Or(a.opts.DumpLimit, DefaultDumpLimit)}
 	}
 	if a.wants(bundle.Memory) {
 		if a.memory = openMemory(a.process.PID); a.memory.refused && a.server == nil {
@@ -157,17 +161,20 @@ func (a *attachment) watch(ctx context.Context) bundle.Ending {
 	if a.opts.Duration > 0 {
 		tell(a.opts.Progress, fmt.Sprintf("watching for %v; Ctrl-C writes the report sooner", a.opts.Duration))
 	}
+	served := false
 	if a.server != nil {
 		defer a.server.Close()
-		a.beginServer(ctx)
+		if served = a.watchAgent(ctx); !served {
+			a.beginServer(ctx)
+		}
 	}
 	var watches sync.WaitGroup
 	if a.memory != nil {
 		watches.Go(func() { a.memory.watch(ctx, a.store, a.opts.Duration, a.process.Alive) })
 	}
-	if a.server != nil {
+	if a.server != nil && !served {
 		a.watchServer(ctx)
-	} else if a.memory == nil {
+	} else if a.memory == nil && !served {
 		pause(ctx, a.opts.Duration)
 	}
 	watches.Wait()

@@ -38,7 +38,7 @@ type serverWatch struct {
 
 // beginServer takes the first snapshot. With a process id, memory stands in for a dump that cannot be had.
 func (a *attachment) beginServer(ctx context.Context) {
-	if a.server.noted = map[string]bool{}; !a.wants(bundle.Profiles) {
+	if !a.wants(bundle.Profiles) {
 		return
 	}
 	if a.server.snapshot(ctx, a.store); !a.server.dumped && a.opts.PID != 0 && a.memory == nil {

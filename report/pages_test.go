@@ -56,7 +56,7 @@ func pages(t *testing.T, format report.Format) map[string]string {
 		all[name] = written(t, r, format)
 	}
 	side := t.TempDir()
-	for run := range 2 {
+	for run := range 8 {
 		writeFile(t, filepath.Join(side, fmt.Sprint(run, ".tar.gz")), readFile(t, "testdata/format-1.tar.gz"))
 	}
 	for name, label := range map[string]string{"comparison": "after", "hostile comparison": hostile} {

@@ -86,9 +86,22 @@ func serveHTTP(requests int) error {
 		_ = json.NewEncoder(w).Encode(page) // the client reports a failure
 	}))
 	defer server.Close()
+	return fetch(server.URL, requests)
+}
+
+// askService loads the server whose URL is on standard input.
+func askService(requests int) error {
+	var url string
+	if _, err := fmt.Scan(&url); err != nil {
+		return err
+	}
+	return fetch(url+"/prices", requests)
+}
+
+func fetch(url string, requests int) error {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: workers}}
 	return share(requests, func() error {
-		response, err := client.Get(server.URL)
+		response, err := client.Get(url)
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 var jobs = map[string]func(n int) error{
 	"trace": traceHandovers, "trace-calls": traceCalls,
 	"dump": dumpServer, "dump-waiters": dumpWaiters, "dump-cycles": dumpCycles,
-	"cpu": timed(compute), "syscalls": timed(callKernel), "http": timed(serveHTTP),
+	"cpu": timed(compute), "syscalls": timed(callKernel), "http": timed(serveHTTP), "ask": timed(askService),
 }
 
 func main() {

@@ -139,7 +139,7 @@ func TestFailingEndpointsCostOnlyThemselves(t *testing.T) {
 			r := attach(t, append(c.flags, f.URL)...).report()
 			wantFirst(t, r, "lock-held", "main.(*Audit).Append")
 			wantText(t, fmt.Sprint(r.Warnings, r.Read), c.warning, c.read)
-			if asked := f.requests(); asked[0] != "goroutine0" || !slices.Contains(asked, "goroutineleak0") || c.name == "crowd" && slices.Contains(asked, "goroutine2") {
+			if asked := f.requests(); asked[0] != "hangreport0" || asked[1] != "goroutine0" || !slices.Contains(asked, "goroutineleak0") || c.name == "crowd" && slices.Contains(asked, "goroutine2") {
 				t.Errorf("it asked for %v", asked)
 			}
 		})

@@ -33,6 +33,9 @@ type Manifest struct {
 	Collectors []Collector `json:"collectors"`
 	// RuntimeEnv holds the Go runtime's own variables, and no others.
 	RuntimeEnv map[string]string `json:"runtime_env,omitempty"`
+	// Stall is set if a watchdog made the bundle for one. LastStall is when it last did, in one that it made on demand.
+	Stall     *Stall    `json:"stall,omitempty"`
+	LastStall time.Time `json:"last_stall,omitzero"`
 	// ObserverFDs are the target's descriptors on which the shim talks to the collector.
 	ObserverFDs []FD `json:"observer_fds,omitempty"`
 	// Files is in the order of recording.

@@ -80,6 +80,9 @@ func profilesPath(given string) string {
 	if i := strings.LastIndex(given+"/", "/pprof/"); i >= 0 {
 		return given[:i] + "/pprof"
 	}
+	if folder, named := strings.CutSuffix(strings.TrimSuffix(given, "/"), "/hangreport"); named {
+		return folder + "/pprof"
+	}
 	if folder, named := strings.CutSuffix(given, "/goroutine"); named {
 		return folder
 	}
@@ -94,6 +97,8 @@ type Request struct {
 	// Name is relative to the folder of profiles.
 	Name  string
 	Debug int
+	// Flag is a parameter that has no value.
+	Flag string
 	// Record is how long the server is to record.
 	Record time.Duration
 	// Begins is how a right answer does. A page that a server has for every path does not, and may quote our headers.
@@ -104,6 +109,7 @@ type Request struct {
 var (
 	ErrNotServed = errors.New("it is not served")
 	ErrRefused   = errors.New("the server refused")
+	ErrBusy      = errors.New("the server is busy")
 	ErrTooLarge  = errors.New("it is over the size limit")
 	ErrTimeout   = errors.New("the server did not answer in time")
 )
@@ -128,6 +134,9 @@ func (s *Server) fetch(ctx context.Context, r Request, w io.Writer) error {
 	if query.Set("debug", fmt.Sprint(r.Debug)); r.Record > 0 {
 		query.Set("seconds", fmt.Sprint(r.Record.Seconds()))
 	}
+	if r.Flag != "" {
+		query.Set(r.Flag, "")
+	}
 	target.RawQuery = query.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
@@ -144,6 +153,8 @@ func (s *Server) fetch(ctx context.Context, r Request, w io.Writer) error {
 	case http.StatusOK:
 	case http.StatusNotFound:
 		return ErrNotServed
+	case http.StatusTooManyRequests:
+		return ErrBusy
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return fmt.Errorf("%w, with status %d", ErrRefused, code)
 	default:

@@ -37,7 +37,7 @@ const StraceCommand = "strace -f -ttt -T -yy -s 0 -o strace.log -p PID"
 // Join streams the traces and the strace logs of a set. It fails only if the set's window does not fit.
 func Join(ctx context.Context, set *evidence.Set) (*Evidence, error) {
 	e := &Evidence{Set: set, threads: newThreadMap(set.Proc)}
-	if len(set.StraceLogs) == 0 {
+	if e.lookAtStall(); len(set.StraceLogs) == 0 {
 		e.Trace = e.newReader(ctx, &set.Warnings).Finish()
 	} else {
 		e.joinLogs(ctx)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hangreport/hangreport/collect/bundle"
 	"github.com/hangreport/hangreport/report/internal/evidence"
 )
 
@@ -44,6 +45,8 @@ type Goroutine struct {
 	Overtaken bool
 	// Queued says that an earlier sample of memory has it waiting for a lock, and that it has run since.
 	Queued bool
+	// Missed is the deadline that a watchdog saw it miss, if it did.
+	Missed *bundle.Miss
 	// Life is nil unless the trace ends with the goroutine where the snapshot has it.
 	Life *evidence.Life
 	// Kernel is nil unless the goroutine waits in the kernel or the poller, and the kernel's side is known.
@@ -121,6 +124,7 @@ func (e *Evidence) describe(p *Process) {
 	p.markLeaks()
 	if p.Traced {
 		e.addKernel(p)
+		e.markOverdue(p)
 	}
 }
 

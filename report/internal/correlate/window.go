@@ -41,7 +41,7 @@ func (e *Evidence) narrow() error {
 			e.Manifest.Ending = &bundle.Ending{Reason: bundle.EndDetached, Time: t.Wall(t.End)}
 		}
 	}
-	e.OutsideWindow = all - len(e.Snapshots)
+	e.OutsideWindow += all - len(e.Snapshots)
 	return nil
 }
 

@@ -82,12 +82,16 @@ func Diagnose(e *correlate.Evidence, settings Settings) *Diagnosis {
 		}
 	}
 	slices.SortStableFunc(drafts, byImportance)
-	all := len(drafts)
-	if first := slices.IndexFunc(drafts, func(d *draft) bool { return d.Confidence == model.Possible }); first >= 0 {
-		drafts = drafts[:min(len(drafts), first+maxSuspects)]
+	if i := slices.IndexFunc(drafts, func(d *draft) bool { return d.overdue }); i > 0 && drafts[i].tier() == drafts[0].tier() {
+		drafts = slices.Concat(drafts[i:i+1], drafts[:i], drafts[i+1:])
 	}
+	all := len(drafts)
+	if sure := slices.IndexFunc(drafts, func(d *draft) bool { return d.Confidence == model.Possible }); sure >= 0 {
+		drafts = drafts[:min(len(drafts), sure+maxSuspects)]
+	}
+	var first *draft
 	if len(drafts) > 0 {
-		subject = drafts[0].inquiry
+		first, subject = drafts[0], drafts[0].inquiry
 	}
 
 	d := &Diagnosis{Process: subject.process, Omitted: all - len(drafts), Unchecked: subject.unchecked()}
@@ -99,7 +103,7 @@ func Diagnose(e *correlate.Evidence, settings Settings) *Diagnosis {
 	for _, found := range drafts {
 		d.Findings = append(d.Findings, found.finish())
 	}
-	d.Verdict = subject.verdict(drafts, d.Findings)
+	d.Verdict = subject.leadWithStall(subject.verdict(drafts, d.Findings), first)
 	for _, frame := range settings.Source.Mismatches {
 		e.Warnings.Add(evidence.Position{File: frame.File, Line: frame.Line},
 			fmt.Sprintf("the source that was found does not match the dump at %s, and was not used: give the version that was built with --source", frame.Short()))

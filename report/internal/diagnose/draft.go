@@ -20,6 +20,8 @@ type draft struct {
 	// culprits may be empty, and the finding is then located at its first victim.
 	culprits, victims []*goroutine
 	stalls            bool
+	// overdue says that it covers a goroutine that missed a watchdog's deadline.
+	overdue bool
 	// weight orders findings of one tier.
 	weight int
 	graph  model.Graph
@@ -100,6 +102,7 @@ func (q *inquiry) claim(d *draft) bool {
 		}
 	}
 	for _, g := range d.members() {
+		d.overdue = d.overdue || g.Missed != nil
 		// Where a test hangs, it comes before the requests that it made.
 		counts := runsTest(g) || d.Confidence != model.Possible && q.isEntrusted(g) && q.cause() != evidence.TestTimeout
 		if taken.set(g, true); d.weight < weightEntrusted && counts {

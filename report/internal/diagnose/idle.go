@@ -106,7 +106,7 @@ func (q *inquiry) excused(g *goroutine) bool {
 		excused = q.ignored(g.Stack) || !g.Wait.OnLock() && (isIdleStack(g.Stack) || q.asInBaseline(g))
 		q.excuses[g.Stack] = excused
 	}
-	return excused || g.Wait == evidence.OnNothing
+	return g.Missed == nil && (excused || g.Wait == evidence.OnNothing)
 }
 
 func (i idleness) ignored(stack *evidence.Stack) bool {
@@ -152,7 +152,7 @@ func isIdleStack(stack *evidence.Stack) bool {
 // waitsForWork reports whether a wait has the shape of a worker's: a receive
 // at the top of a loop or, without source, in a stack that is shallow.
 func (q *inquiry) waitsForWork(g *goroutine) bool {
-	if g.Wait != evidence.OnReceive && g.Wait != evidence.OnSelect && g.Wait != evidence.OnCond || awaitsReply(g) {
+	if g.Wait != evidence.OnReceive && g.Wait != evidence.OnSelect && g.Wait != evidence.OnCond || awaitsReply(g) || g.Missed != nil {
 		return false
 	}
 	if w := q.waitAt(g); w.Known || w.Timed {
@@ -170,7 +170,7 @@ func (q *inquiry) waitsForWork(g *goroutine) bool {
 
 // isEntrusted reports whether somebody outside the process waits for a goroutine to finish.
 func (q *inquiry) isEntrusted(g *goroutine) bool {
-	return isMain(g) || runsTest(g) || handlesRequest(g)
+	return isMain(g) || runsTest(g) || handlesRequest(g) || g.Missed != nil
 }
 
 func isMain(g *goroutine) bool {

@@ -121,7 +121,7 @@ func (q *inquiry) age(g *goroutine) age {
 	switch {
 	case g.Wait.Active():
 		return fresh
-	case g.Leaked, q.deadlocked, g.Minutes > 0:
+	case g.Leaked, q.deadlocked, g.Minutes > 0, holdsUp(g):
 		return long
 	case g.Life != nil:
 		switch usual := q.Trace.Groups[g.Life.GroupName()].Longest(g.Wait); {

@@ -23,7 +23,7 @@ type Origin uint8
 const (
 	Application Origin = iota
 	Dependency
-	// Library is the standard library, golang.org/x/sys and what cgo generates.
+	// Library is the standard library, golang.org/x/sys, the watchdog and what cgo generates.
 	Library
 )
 
@@ -147,7 +147,7 @@ func originOf(f *Frame) Origin {
 	case strings.HasSuffix(f.File, "_test.go"):
 		return Application
 	case slices.Contains(standardRoots, root) && isStandardFile(f.File, pkg),
-		strings.Contains(pkg, "golang.org/x/sys/"),
+		strings.Contains(pkg, "golang.org/x/sys/"), pkg == AgentPackage,
 		f.Function == "panic", strings.HasPrefix(f.Function, ForeignPrefix), f.Base() == "_cgo_gotypes.go", f.Base() == "_testmain.go",
 		strings.Contains(f.Function, "_Cfunc_"), strings.Contains(f.Function, "_C2func_"), strings.Contains(f.Function, "_cgoexp"):
 		return Library

@@ -123,20 +123,25 @@ type Owner string
 const (
 	Program Owner = "program"
 	Runtime Owner = "runtime"
-	// Observer is the tracer and hangreport's shim.
+	// Observer is the tracer, and hangreport's shim and watchdog.
 	Observer Owner = "observer"
 )
 
 // ShimPrefix begins the name of each function of hangreport's shim.
 const ShimPrefix = "runtime/pprof.hangreport"
 
+// AgentPackage is that of the watchdog.
+const AgentPackage = "github.com/hangreport/hangreport/collect/agent"
+
 // OwnerOf tells whose a goroutine is from its stack.
 func OwnerOf(stack *Stack) Owner {
 	entry := stack.Entry()
 	switch {
+	case stack.Has(AgentPackage + ".(*Watchdog).gather"):
+		return Observer
 	case entry == nil || stack.Caller() >= 0 || stack.Has("runtime.main"):
 		return Program
-	case strings.HasPrefix(entry.Function, ShimPrefix), entry.Package() == "runtime/trace",
+	case strings.HasPrefix(entry.Function, ShimPrefix), entry.Package() == "runtime/trace", entry.Package() == AgentPackage,
 		strings.HasPrefix(entry.Function, "runtime.traceStartReadCPU"), strings.HasPrefix(entry.Function, "runtime.(*traceAdvancerState)"):
 		return Observer
 	case entry.Package() == "runtime", entry.Package() == "os/signal", entry.Package() == "unique":

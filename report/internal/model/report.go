@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/hangreport/hangreport/collect/bundle"
 	"github.com/hangreport/hangreport/report/internal/evidence"
 )
 
@@ -22,8 +23,10 @@ func (s Seconds) Duration() time.Duration { return time.Duration(math.Round(floa
 
 // A Report is the result of reading one set of evidence.
 type Report struct {
-	Schema    int        `json:"schema"`
-	Verdict   Verdict    `json:"verdict"`
+	Schema  int     `json:"schema"`
+	Verdict Verdict `json:"verdict"`
+	// Stall is set if a watchdog made the bundle.
+	Stall     *Stall     `json:"stall,omitempty"`
 	Findings  []Finding  `json:"findings"`
 	Census    Census     `json:"census"`
 	Snapshots []Snapshot `json:"snapshots"`
@@ -78,6 +81,23 @@ type Verdict struct {
 	Summary    string     `json:"summary"`
 	// Next is what to do when there is no finding to say so.
 	Next string `json:"next,omitempty"`
+}
+
+// A Stall is the first deadline that a watchdog saw missed.
+type Stall struct {
+	Kind     bundle.MissKind `json:"kind"`
+	Name     string          `json:"name"`
+	Deadline Seconds         `json:"deadline_seconds"`
+	// Since is the last beat, or the operation's start. Ended is zero if it was not seen to go on.
+	Since time.Time `json:"since"`
+	Ended time.Time `json:"ended,omitzero"`
+	// Overdue counts it with the others that were overdue then.
+	Overdue int `json:"overdue"`
+	// Goroutine is 0 if it is not known.
+	Goroutine evidence.GoID `json:"goroutine"`
+	Location  Frame         `json:"location"`
+	// Before says what the goroutine did in the time that the trace covers. It is empty without one.
+	Before string `json:"before"`
 }
 
 // A Census divides the goroutines last seen. Its parts add up to Total.

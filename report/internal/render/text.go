@@ -21,6 +21,9 @@ const (
 // Text writes the first screen: at most 25 lines that survive being pasted into a ticket.
 func Text(w io.Writer, r *model.Report) error {
 	head := wrap(headline(r.Verdict)+": "+r.Verdict.Summary, screenWidth, 3)
+	if r.Stall != nil {
+		head = append(head, labelled("", r.Stall.Before)...)
+	}
 	var chain, advice, notes []string
 	others := r.Findings
 	if len(others) > 0 && r.Verdict.Confidence != "" {

@@ -52,8 +52,15 @@ func (b *builder) diagrams() []model.Diagram {
 	return all
 }
 
-// livesAtIssue returns the goroutines of the first finding or, without one, the busiest.
+// livesAtIssue returns the goroutines of the first finding or, without one, that which missed a deadline or the busiest.
 func (b *builder) livesAtIssue() (first *evidence.Life, others []*evidence.Life) {
+	var overdue *evidence.Life
+	if g := b.Overdue(b.diagnosis.Process); g != nil {
+		overdue = g.Life
+	}
+	if overdue != nil && (len(b.diagnosis.Findings) == 0 || b.diagnosis.Verdict.Confidence == "") {
+		return overdue, nil
+	}
 	if len(b.diagnosis.Findings) == 0 || !b.diagnosis.Process.Traced {
 		for _, id := range slices.Sorted(maps.Keys(b.Trace.Alive)) {
 			if life := b.Trace.Alive[id]; life.Owner == evidence.Program && (first == nil || life.Time(evidence.Running) > first.Time(evidence.Running)) {
@@ -70,6 +77,8 @@ func (b *builder) livesAtIssue() (first *evidence.Life, others []*evidence.Life)
 		switch life := cmp.Or(b.Trace.Alive[id], ended[id]); {
 		case i == 0:
 			first = life
+		case life != nil && life == overdue:
+			others = slices.Insert(others, 0, life)
 		case life != nil:
 			others = append(others, life)
 		}

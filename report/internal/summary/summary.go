@@ -52,6 +52,7 @@ func Build(e *correlate.Evidence, d *diagnose.Diagnosis) *model.Report {
 			r.Omitted[list] += n
 		}
 	}
+	r.Stall = b.stall()
 	r.Threads, r.GoroutineCounts = b.series()
 	r.Syscalls, r.Read = b.syscalls(), b.read()
 	b.metrics()
