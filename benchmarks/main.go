@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	rounds = flag.Int("rounds", 5, "how often each command runs; the median counts")
+	rounds = flag.Int("rounds", 5, "how often each long command runs; brief ones run more often")
 	sizes  = flag.String("sizes", "both", "usual, large (ten times that) or both")
 	slow   = flag.Bool("slow-peers", false, "also run go tool trace, which needs 5 GiB")
 	keep   = flag.String("dir", "", "a folder that keeps the inputs for the next time (default: a temporary one)")

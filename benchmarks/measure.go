@@ -13,12 +13,15 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/hangreport/hangreport/collect"
 )
 
 // A bench runs commands, until the first that fails.
 type bench struct {
-	dir string
-	err error
+	dir    string
+	err    error
+	builds collect.BuildCache
 }
 
 func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }

@@ -14,7 +14,7 @@ func (b *bench) watchdog() {
 	stalls := b.path("stalls")
 	settings := [][]string{{"-dir="}, {"-dir", stalls}, {"-dir", stalls, "-no-trace"}}
 	walls := make([][]usage, len(settings))
-	cpus := inTurn(*rounds, len(settings), func(i int) usage {
+	cpus := inTurn(5**rounds, len(settings), func(i int) usage {
 		cpu, wall := b.serve(settings[i])
 		walls[i] = append(walls[i], wall)
 		return cpu
@@ -30,7 +30,7 @@ func (b *bench) serve(flags []string) (cpu, wall usage) {
 	if b.err != nil {
 		return cpu, wall
 	}
-	service, client := exec.Command(b.path("watchdog"), append(flags, "-listen", "127.0.0.1:0")...), exec.Command(b.path("subject"), "ask", "24000")
+	service, client := exec.Command(b.path("watchdog"), append(flags, "-listen", "127.0.0.1:0")...), exec.Command(b.path("subject"), "ask", "12000")
 	if client.Stdin, b.err = service.StdoutPipe(); b.err == nil {
 		b.err = service.Start()
 	}

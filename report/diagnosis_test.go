@@ -168,3 +168,52 @@ func TestSchedtraceAlone(t *testing.T) {
 	r := fromText(t, fmt.Sprintf(line+line+line, 0, 1000, 2000))
 	wantText(t, written(t, r, report.Text), "DEGRADED", "47 goroutines are ready")
 }
+
+// A crash prints the wrapper of a go statement, at a line where its parent held the lock.
+func TestWrapperOfAGoStatementHoldsNothing(t *testing.T) {
+	t.Parallel()
+	source := writeFile(t, filepath.Join(t.TempDir(), "main.go"), `package main
+
+import ("sync"; "time")
+
+var mu sync.Mutex
+
+func start() {
+	mu.Lock()
+	go time.Sleep(time.Hour)
+	mu.Unlock()
+}
+
+func leak(early bool) {
+	mu.Lock()
+	if early {
+		return
+	}
+	mu.Unlock()
+}
+
+func main() {
+	start()
+	leak(true)
+	time.AfterFunc(500*time.Millisecond, func() { panic("enough") })
+	leak(false)
+}
+`)
+	r := fromText(t, printed(t, filepath.Dir(source), []string{"GOTRACEBACK=system"}, "go", "run", "main.go"))
+	if wantText(t, written(t, r, report.JSON), "start.gowrap1"); r.Findings[0].Kind != "lock-abandoned" {
+		t.Error(written(t, r, report.Text))
+	}
+}
+
+// One handler takes two locks in order, and the second is stuck. That is no cycle.
+func TestWaiterAtAnEarlierLockIsNoHolder(t *testing.T) {
+	t.Parallel()
+	var dump string
+	for i, line := range []int{10, 13} {
+		dump += fmt.Sprintf("goroutine %d [sync.Mutex.Lock, 5 minutes]:\ninternal/sync.(*Mutex).lockSlow(0xc0001000%d0)\n\t/go/src/internal/sync/mutex.go:149 +0x1\n"+
+			"main.(*Server).Stats(0xc000100000)\n\t/app/stats.go:%d +0x1\ncreated by main.main\n\t/app/main.go:3 +0x1\n\n", i+1, i+1, line)
+	}
+	if r := fromText(t, dump); len(r.Findings) != 1 || r.Findings[0].Kind != "lock-held" || r.Findings[0].Location.Line != 13 {
+		t.Error(written(t, r, report.Text))
+	}
+}

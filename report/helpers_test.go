@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,4 +86,13 @@ func wantText(t testing.TB, text string, parts ...string) {
 func shopSource(t testing.TB) string {
 	t.Helper()
 	return filepath.Dir(writeFile(t, filepath.Join(t.TempDir(), "main.go"), form(t, "shop.go.txt")))
+}
+
+// printed runs a command that may fail, and returns all that it prints.
+func printed(t *testing.T, dir string, env []string, command ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), []string{"GOWORK=off"}, env)
+	out, _ := cmd.CombinedOutput()
+	return string(out)
 }

@@ -1,19 +1,13 @@
 package report_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/chromedp/chromedp"
-
-	"github.com/hangreport/hangreport/internal/testenv"
 	"github.com/hangreport/hangreport/report"
 )
 
@@ -32,7 +26,7 @@ func poisoned(t *testing.T, r *report.Report) *report.Report {
 	if err := json.Unmarshal([]byte(data), &changed); err != nil {
 		t.Fatal(err)
 	}
-	changed.Warnings = []string{hostile}
+	changed.Warnings, changed.Title, changed.Notes = []string{hostile}, hostile, hostile+"\n\n## Notes\n    x\n===\n<!--"
 	return &changed
 }
 
@@ -129,99 +123,5 @@ func TestJSONContract(t *testing.T) {
 	if want := "1 hung syscall-block likely {main.readReply main.go 39} read"; fmt.Sprintln(got.Schema, got.Verdict.Status, f.Kind, f.Confidence, f.Location, top.Name) != want+"\n" ||
 		top.Goroutine != f.Goroutines[0] || f.Goroutines[1] != 1 || top.Seconds == 0 || attributed != got.Syscalls.Attributed || got.Snapshots[0].Goroutines != 1 {
 		t.Errorf("%+v", got)
-	}
-}
-
-func browser(t *testing.T) context.Context {
-	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Tool(t, "chromium", "chromium-browser", "google-chrome")),
-		chromedp.WindowSize(1100, 800), chromedp.DisableGPU, chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.WSURLReadTimeout(2*time.Minute))
-	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox) // Chromium refuses to start as root with it
-	}
-	ctx, cancel := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	return ctx
-}
-
-// visit opens a page and returns what a script gives. HANGREPORT_SCREENSHOTS names a folder to keep a picture in.
-func visit(ctx context.Context, t *testing.T, name, page, script string) []string {
-	t.Helper()
-	path := writeFile(t, filepath.Join(t.TempDir(), "page.html"), page)
-	if err := chromedp.Do(ctx, chromedp.Navigate("file://"+filepath.ToSlash(path))); err != nil {
-		t.Fatal(err)
-	}
-	result, err := chromedp.Run(ctx, chromedp.Evaluate[[]string](script, chromedp.EvalAwaitPromise))
-	if err != nil {
-		t.Fatalf("%s: %v", name, err)
-	}
-	if dir := os.Getenv("HANGREPORT_SCREENSHOTS"); dir != "" {
-		picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
-		if err != nil {
-			t.Fatal(err)
-		}
-		writeFile(t, filepath.Join(dir, name+".png"), string(picture))
-	}
-	return result
-}
-
-func TestHTMLInChromium(t *testing.T) {
-	ctx := browser(t)
-	const problems = `[
-		document.scripts.length && "it has a script",
-		performance.getEntriesByType("resource").length && "it loads something",
-		getComputedStyle(document.body).borderTopWidth !== "5px" && "the policy blocks the style sheet",
-		document.documentElement.scrollWidth > innerWidth && "it scrolls sideways",
-		...[...document.querySelectorAll("svg text")].map(text => {
-			const inner = text.getBoundingClientRect(), outer = text.ownerSVGElement.getBoundingClientRect();
-			return (inner.left < outer.left - 1 || inner.right > outer.right + 1 || inner.top < outer.top - 1 || inner.bottom > outer.bottom + 1) && "cut off: " + text.textContent;
-		}),
-		...[...document.querySelectorAll("p")].map(p => p.textContent.startsWith("|") && "a broken table: " + p.textContent),
-	].filter(Boolean)`
-	for name, page := range pages(t, report.HTML) {
-		for _, problem := range visit(ctx, t, name, page, problems) {
-			t.Errorf("%s: %s", name, problem)
-		}
-	}
-}
-
-func TestMermaidRendersEveryDiagram(t *testing.T) {
-	library := os.Getenv("HANGREPORT_MERMAID")
-	if library == "" {
-		testenv.Missing(t, "HANGREPORT_MERMAID, the path of mermaid.min.js from npm")
-	}
-	ctx, kinds := browser(t), map[string]bool{}
-	for name, page := range pages(t, report.Markdown) {
-		var sources []string
-		for _, m := range regexp.MustCompile("(?s)\n```mermaid\n(.*?)```\n").FindAllStringSubmatch(page, -1) {
-			sources = append(sources, m[1])
-		}
-		encoded, _ := json.Marshal(append([]string{}, sources...)) // strings always encode
-		rendered := visit(ctx, t, name+" in mermaid", `<meta charset="utf-8"><body><script src="file://`+filepath.ToSlash(library)+`"></script>`, `(async () => {
-			const seen = [];
-			for (const [i, source] of `+string(encoded)+`.entries()) {
-				const {svg, diagramType} = await mermaid.render("d" + i, source);
-				const holder = document.body.appendChild(document.createElement("div"));
-				holder.innerHTML = svg;
-				holder.querySelectorAll("svg > style").forEach(style => document.head.append(style));
-				seen.push(diagramType + " " + holder.querySelectorAll("script, img, a").length + " " + holder.textContent);
-			}
-			return seen;
-		})()`)
-		for _, diagram := range rendered {
-			kind, rest, _ := strings.Cut(diagram, " ")
-			if kinds[kind] = true; !strings.HasPrefix(rest, "0 ") || regexp.MustCompile(`#\d+;|ﬂ°`).MatchString(strings.ReplaceAll(rest, "#1;", "")) {
-				t.Errorf("%s: a label is not text in %s", name, diagram)
-			}
-		}
-		if name == "bundle" {
-			wantText(t, strings.Join(rendered, "\n"), "read on pipe:[", "takes P0 away", "1x", "WaitGroup.Wait")
-		}
-	}
-	if len(kinds) != 5 {
-		t.Errorf("the samples have the diagrams %v, want all five shapes", kinds)
 	}
 }

@@ -5,7 +5,6 @@ package report_test
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime/trace"
@@ -16,15 +15,6 @@ import (
 
 	"github.com/hangreport/hangreport/report"
 )
-
-// printed runs a command that may fail, and returns all that it prints.
-func printed(t *testing.T, dir string, env []string, command ...string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
-	cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), []string{"GOWORK=off"}, env)
-	out, _ := cmd.CombinedOutput()
-	return string(out)
-}
 
 // TestWhatTheRuntimePrints reads each kind of dump from this Go, and from those in HANGREPORT_TOOLCHAINS.
 func TestWhatTheRuntimePrints(t *testing.T) {

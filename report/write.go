@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/hangreport/hangreport/internal/files"
 	"github.com/hangreport/hangreport/report/internal/model"
@@ -21,7 +22,7 @@ const (
 	// Text is the first screen: at most 25 lines.
 	Text     Format = "text"
 	Markdown Format = "md"
-	// HTML is one file that needs no network and no script.
+	// HTML is one file that needs no network, and reads fully with scripts off.
 	HTML Format = "html"
 	JSON Format = "json"
 )
@@ -34,7 +35,12 @@ func Write(w io.Writer, r *Report, format Format) error { return Templates{}.Wri
 func WriteFiles(dir string, r *Report) error { return Templates{}.WriteFiles(dir, r) }
 
 // Templates shapes the Markdown and the HTML. The zero value is the built-in set.
-type Templates struct{ own *render.Templates }
+type Templates struct {
+	// MaxMarkdown, if not zero, is the most bytes of a report's Markdown. Whole sections go, the least important first.
+	MaxMarkdown int
+
+	own *render.Templates
+}
 
 // LoadTemplates lays the templates in a folder over the built-in ones, as docs/handbook-builds.md describes.
 func LoadTemplates(dir string) (Templates, error) {
@@ -45,7 +51,7 @@ func LoadTemplates(dir string) (Templates, error) {
 	if err != nil {
 		return Templates{}, err
 	}
-	return Templates{own}, nil
+	return Templates{own: own}, nil
 }
 
 // Write is the package's Write, with these templates.
@@ -55,8 +61,24 @@ func (t Templates) Write(w io.Writer, r *Report, format Format) error {
 		return render.Text(w, r)
 	case JSON:
 		return render.JSON(w, r)
+	case Markdown:
+		if t.MaxMarkdown > 0 {
+			return t.writeFitted(w, r)
+		}
 	}
 	return t.WritePage(w, render.ReportPage(r), format)
+}
+
+func (t Templates) writeFitted(w io.Writer, r *Report) error {
+	var whole strings.Builder
+	if err := t.WritePage(&whole, render.ReportPage(r), Markdown); err != nil {
+		return err
+	}
+	page, err := render.Fit(whole.String(), t.MaxMarkdown)
+	if err == nil {
+		_, err = io.WriteString(w, page)
+	}
+	return err
 }
 
 // WriteFiles is the package's WriteFiles, with these templates.

@@ -87,7 +87,7 @@ also be HOST:PORT or unix:PATH. Add --pid to join the trace to the kernel's view
 			if stop(); err != nil {
 				return err
 			}
-			return readAndDeliver(out, []string{dir}, diagnosis)
+			return reportOnBundle(out, dir, diagnosis)
 		})
 	})
 	return command

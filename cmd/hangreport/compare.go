@@ -71,7 +71,7 @@ func distinctNames(names []string) (distinct []string) {
 const regression report.Status = "regression"
 
 func newComparisonOutput(c console, command *cobra.Command) *output {
-	o := newOutput(c, command)
+	o := newBareOutput(c, command)
 	format, failOn := command.Flags().Lookup("format"), command.Flags().Lookup("fail-on")
 	format.Value = choice[report.Format]{&o.format, []report.Format{report.Text, report.Markdown, report.HTML, report.JSON, report.Bench}}
 	failOn.Value, failOn.Usage = choice[report.Status]{&o.failOn, []report.Status{regression}}, "exit with status 3 if a side is worse than the first"

@@ -14,9 +14,10 @@ const demoScenario = "syscall-block"
 
 func demoCommand(c console) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "demo",
-		Short: "Run a built-in hang under every collector, and report on it",
-		Args:  cobra.NoArgs,
+		Use:     "demo",
+		Short:   "Run a built-in hang under every collector, and report on it",
+		Example: "  hangreport demo -o demo",
+		Args:    cobra.NoArgs,
 	}
 	out := newOutput(c, command)
 	chosen := slices.Clone(allCollectors)

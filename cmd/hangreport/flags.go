@@ -3,12 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/hangreport/hangreport/collect/bundle"
 	"github.com/hangreport/hangreport/report"
@@ -30,6 +33,18 @@ func (c choice[T]) Set(text string) error {
 	}
 	*c.value = T(text)
 	return nil
+}
+
+// completeChoices has the shell offer the words of each choice.
+func completeChoices(command *cobra.Command) {
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		if words := strings.Split(flag.Value.Type(), "|"); len(words) > 1 {
+			_ = command.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+		}
+	})
+	for _, below := range command.Commands() {
+		completeChoices(below)
+	}
 }
 
 func join[T ~string](list []T, separator string) string {
@@ -112,5 +127,22 @@ func (m *moment) Set(text string) (err error) {
 		return errors.New("give a time from the trace's start, such as 2.5s, or a time with its zone, such as 2026-03-01T12:00:05Z")
 	}
 	m.After = max(m.After, 1) // zero would mean none
+	return nil
+}
+
+// A byteSize is the value of --max-size.
+type byteSize int
+
+func (*byteSize) String() string { return "" }
+
+func (*byteSize) Type() string { return "bytes" }
+
+func (s *byteSize) Set(text string) error {
+	digits := strings.TrimRight(text, "kKMiB")
+	unit := map[string]int{"": 1, "B": 1, "k": 1e3, "K": 1e3, "kB": 1e3, "KB": 1e3, "KiB": 1 << 10, "M": 1e6, "MB": 1e6, "MiB": 1 << 20}[text[len(digits):]]
+	n, err := strconv.ParseUint(digits, 10, 31)
+	if *s = byteSize(min(n*uint64(unit), math.MaxInt32)); err != nil || *s == 0 {
+		return errors.New("give a number of bytes, such as 65536, 60k or 64KiB")
+	}
 	return nil
 }

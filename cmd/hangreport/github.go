@@ -27,6 +27,10 @@ func tellGitHub(out *output, importPath string, r *report.Report) error {
 	if os.Getenv("GITHUB_ACTIONS") != "true" {
 		return nil
 	}
+	shown, err := out.incident.dress(r)
+	if err != nil {
+		return err
+	}
 	level, properties := "warning", []string{"title=" + escapeProperty.Replace(words.Printable(importPath+": "+string(r.Verdict.Status)))}
 	if r.Verdict.Status == report.Hung {
 		level = "error"
@@ -37,14 +41,14 @@ func tellGitHub(out *output, importPath string, r *report.Report) error {
 			properties = append([]string{"file=" + escapeProperty.Replace(words.Printable(filepath.ToSlash(file))), fmt.Sprint("line=", at.Line)}, properties...)
 		}
 	}
-	_, _ = fmt.Fprintf(out.targetStdout(), "::%s %s::%s\n", level, strings.Join(properties, ","), escapeMessage.Replace(words.Printable(r.Verdict.Summary)))
+	_, _ = fmt.Fprintf(out.targetStdout(), "::%s %s::%s\n", level, strings.Join(properties, ","), escapeMessage.Replace(words.Printable(shown.Verdict.Summary)))
 
 	path := os.Getenv("GITHUB_STEP_SUMMARY")
 	if path == "" {
 		return nil
 	}
 	var page bytes.Buffer
-	if err := out.templates.Write(&page, r, report.Markdown); err != nil {
+	if err := out.write(&page, r, report.Markdown); err != nil {
 		return err
 	}
 	summary, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,18 +71,23 @@ func execute(args []string, c console) int {
 
 func newRoot(c console) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "hangreport",
-		Short:         "Turn a stuck Go program into a document that names the cause",
+		Use:   "hangreport",
+		Short: "Turn a stuck Go program into a document that names the cause",
+		Example: `  hangreport demo
+  hangreport attach 4242
+  hangreport run --timeout 10s ./cmd/server
+  hangreport report --source . app.log`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
-		root.Version = info.Main.Version
+		root.Version = cmp.Or(info.Main.Version, "(devel)")
 	}
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
 	root.AddCommand(attachCommand(c), testCommand(c), compareCommand(c), matrixCommand(c))
 	root.AddCommand(demoCommand(c), docsCommand(c), reportCommand(c), runCommand(c), scenariosCommand(c))
+	completeChoices(root)
 	return root
 }
 

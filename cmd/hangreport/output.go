@@ -22,6 +22,7 @@ type output struct {
 	failOn report.Status
 	// templates shapes every page that the command writes.
 	templates report.Templates
+	incident  incident
 }
 
 // templateFolder is the value of --templates. It is parsed with the flags, so that a mistake costs no recording.
@@ -31,8 +32,10 @@ func (templateFolder) String() string { return "" }
 
 func (templateFolder) Type() string { return "folder" }
 
-func (f templateFolder) Set(dir string) (err error) {
-	*f.templates, err = report.LoadTemplates(dir)
+func (f templateFolder) Set(dir string) error {
+	loaded, err := report.LoadTemplates(dir)
+	loaded.MaxMarkdown = f.templates.MaxMarkdown
+	*f.templates = loaded
 	return err
 }
 
@@ -40,7 +43,15 @@ func (f templateFolder) register(command *cobra.Command) {
 	command.Flags().Var(f, "templates", "a folder of templates that replace the built-in ones")
 }
 
+// newOutput is that of a command which writes reports.
 func newOutput(c console, command *cobra.Command) *output {
+	o := newBareOutput(c, command)
+	o.incident.register(command)
+	command.Flags().Var((*byteSize)(&o.templates.MaxMarkdown), "max-size", "fit the Markdown in this many bytes, such as 65536 or 60k, by dropping sections")
+	return o
+}
+
+func newBareOutput(c console, command *cobra.Command) *output {
 	o := &output{console: c, format: report.Text}
 	flags := command.Flags()
 	flags.Var(choice[report.Format]{&o.format, []report.Format{report.Text, report.Markdown, report.HTML, report.JSON}}, "format", "what goes to standard output")
@@ -80,21 +91,37 @@ func (o *output) targetStdout() io.Writer {
 
 // deliver writes one report and applies --fail-on.
 func (o *output) deliver(r *report.Report) error {
-	// What is on the screen is not lost if the disk is full.
-	if err := o.templates.Write(o.stdout, r, o.format); err != nil {
-		return err
-	}
-	if err := o.save(o.dir, r); err != nil {
+	// What is on the screen is not lost if the disk is full, nor the files if the screen fails.
+	if err := errors.Join(o.write(o.stdout, r, o.format), o.save(o.dir, r)); err != nil {
 		return err
 	}
 	return o.gate(r)
+}
+
+func (o *output) write(w io.Writer, r *report.Report, format report.Format) error {
+	r, err := o.incident.dress(r)
+	if err != nil {
+		return err
+	}
+	if format == report.Text && isTerminal(w) && os.Getenv("NO_COLOR") == "" {
+		return writeInColour(w, r)
+	}
+	return o.templates.Write(w, r, format)
+}
+
+func (o *output) writeFiles(dir string, r *report.Report) error {
+	r, err := o.incident.dress(r)
+	if err != nil {
+		return err
+	}
+	return o.templates.WriteFiles(dir, r)
 }
 
 func (o *output) save(dir string, r *report.Report) error {
 	if dir == "" {
 		return nil
 	}
-	if err := o.templates.WriteFiles(dir, r); err != nil {
+	if err := o.writeFiles(dir, r); err != nil {
 		return err
 	}
 	where := o.stderr

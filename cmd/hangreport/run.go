@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -56,5 +57,13 @@ func collectAndDeliver(out *output, opts collect.RunOptions, diagnosis report.Op
 	if err != nil {
 		return err
 	}
-	return readAndDeliver(out, []string{dir}, diagnosis)
+	return reportOnBundle(out, dir, diagnosis)
+}
+
+func reportOnBundle(out *output, dir string, diagnosis report.Options) error {
+	err := readAndDeliver(out, []string{dir}, diagnosis)
+	if err != nil && !errors.As(err, new(*exitError)) {
+		return fmt.Errorf("%w\nThe evidence is kept: hangreport report %s", err, dir)
+	}
+	return err
 }

@@ -59,7 +59,7 @@ func (f ownFolder) find(names []string) ([]*scenario.Scenario, error) {
 }
 
 func listScenariosCommand(c console) *cobra.Command {
-	command := &cobra.Command{Use: "list", Short: "List the scenarios", Args: cobra.NoArgs}
+	command := &cobra.Command{Use: "list", Example: "  hangreport scenarios list --format json", Short: "List the scenarios", Args: cobra.NoArgs}
 	format := report.Text
 	command.Flags().Var(choice[report.Format]{&format, []report.Format{report.Text, report.JSON}}, "format", "how to print the list")
 	var own ownFolder
@@ -193,7 +193,7 @@ func (r *scenarioRunner) run(ctx context.Context, s *scenario.Scenario, dir stri
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.ran++
-	if err := r.templates.Write(r.stdout, described.Report, r.format); err != nil {
+	if err := r.write(r.stdout, described.Report, r.format); err != nil {
 		return err
 	}
 	if err := r.gate(described.Report); err != nil {

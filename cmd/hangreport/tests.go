@@ -64,12 +64,12 @@ func runTests(out *output, folderNamed bool, opts collect.TestOptions, diagnosis
 	}
 	merged := report.Merge(reports)
 	if out.format != report.Text {
-		err = errors.Join(err, out.templates.Write(out.stdout, merged, out.format))
+		err = errors.Join(err, out.write(out.stdout, merged, out.format))
 	}
 	if len(reports) > 0 {
 		err = errors.Join(err, out.save(out.dir, merged))
 	} else if folderNamed {
-		err = errors.Join(err, out.templates.WriteFiles(out.dir, merged))
+		err = errors.Join(err, out.writeFiles(out.dir, merged))
 	}
 	if err := cmp.Or(err, out.gate(merged)); err != nil {
 		return err
@@ -95,7 +95,7 @@ func reportOnPackages(out *output, stuck []collect.StuckPackage, diagnosis repor
 		}
 		if reports = append(reports, r); out.format == report.Text {
 			_, _ = fmt.Fprintf(out.stdout, "\n=== hangreport: %s\n", words.Printable(p.ImportPath))
-			err = errors.Join(err, out.templates.Write(out.stdout, r, report.Text))
+			err = errors.Join(err, out.write(out.stdout, r, report.Text))
 		}
 		if dir := filepath.Dir(p.Bundle); dir != filepath.Clean(out.dir) {
 			err = errors.Join(err, out.save(dir, r))

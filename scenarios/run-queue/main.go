@@ -4,6 +4,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,7 +21,10 @@ func main() {
 	}
 	order, undisturbed := make([]int, *n), false
 	for !undisturbed {
-		time.Sleep(time.Millisecond) // empties the queues, and begins a fresh time slice
+		for range 3 {
+			runtime.Gosched() // empties the queues
+		}
+		time.Sleep(time.Millisecond) // begins a fresh time slice
 		undisturbed = run(order, *hold)
 	}
 	if *n <= 10 {

@@ -171,13 +171,21 @@ func (x *holderIndex) inItTwice(u *queue, w *lockWait) *holding {
 	})
 }
 
+// liesAhead reports whether a goroutine waits for another lock, at an earlier line of a function that then takes this one.
+func (x *holderIndex) liesAhead(u *queue, in inside) bool {
+	own, here := x.locks.waitOf.of(in.g), in.g.Stack.Frames[in.frame]
+	return own != nil && own.caller == in.frame && slices.ContainsFunc(u.waits[:min(len(u.waits), maxCandidates)], func(w *lockWait) bool {
+		return w.caller >= 0 && w.g.Stack.Frames[w.caller].Function == here.Function && w.g.Stack.Frames[w.caller].Line > here.Line
+	})
+}
+
 // single picks from the frames that fit. A place where two goroutines stand
 // cannot hold a lock that only one may have.
 func (x *holderIndex) single(u *queue, most grade, basis model.Basis, offered []inside, fits func(inside) bool) *holding {
 	var candidates []inside
 	for _, in := range offered {
 		hasTwin := in.g.Count > 1 || slices.ContainsFunc(offered, func(other inside) bool { return other.g != in.g && other.g.Stack == in.g.Stack })
-		if fits(in) && (!hasTwin || u.first().forReaders) && !slices.ContainsFunc(candidates, func(c inside) bool { return c.g == in.g }) {
+		if fits(in) && !x.liesAhead(u, in) && (!hasTwin || u.first().forReaders) && !slices.ContainsFunc(candidates, func(c inside) bool { return c.g == in.g }) {
 			candidates = append(candidates, in)
 		}
 	}

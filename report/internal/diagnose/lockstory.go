@@ -35,6 +35,14 @@ func lockLabel(u *queue) string {
 	return lockName(u)
 }
 
+// tellQueue adds that all of a queue waits.
+func (d *draft) tellQueue(u *queue) {
+	subject, first := does(u.goroutines(), "waits", "wait"), u.first()
+	if d.tellWait(subject, first); slices.ContainsFunc(u.waits, func(w *lockWait) bool { return w.g.Stack.Site() != first.g.Stack.Site() }) {
+		d.Chain[len(d.Chain)-1].Text = fmt.Sprintf("%s for %s, at %s and elsewhere", subject, lockLabel(u), at(first.g.Stack.Site()))
+	}
+}
+
 // tellWait adds that some goroutines wait in a queue.
 func (d *draft) tellWait(subject string, w *lockWait) {
 	how := map[evidence.Wait]string{evidence.OnReadLock: " to read", evidence.OnWriteLock: " to write"}[w.g.Wait]

@@ -45,7 +45,7 @@ func lockAbandoned(q *inquiry) []*draft {
 			d := q.draft(model.LockHeld, confidence, weightRoot)
 			d.locate(w.g.Stack)
 			d.link("", "", nodeOf(u.goroutines(), false))
-			d.tellWait(does(u.goroutines(), "waits", "wait"), w)
+			d.tellQueue(u)
 			d.explainObject(w.g)
 			d.tellNoHolder(waiters, u, cause)
 			return d

@@ -28,7 +28,7 @@ func lockHeld(q *inquiry) []*draft {
 					map[bool]string{true: "holds", false: "seems to hold"}[u.holder.grade >= good], lockName(u), q.doing(holder))
 			}
 			d.link("", "", nodeOf(u.goroutines(), false))
-			d.tellWait(does(u.goroutines(), "waits", "wait"), u.first())
+			d.tellQueue(u)
 			if u.first().forReaders {
 				d.explainObject(u.first().g)
 			}

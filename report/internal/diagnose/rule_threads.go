@@ -39,7 +39,7 @@ func threadGrowth(q *inquiry) []*draft {
 	default:
 		return nil
 	}
-	d := q.draft(model.ThreadGrowth, confidence, weightShape, holders...)
+	d := q.draft(model.ThreadGrowth, confidence, weightWait, holders...)
 	if d.Summary = "the process has a thread for each of many blocked calls."; peak > 0 {
 		d.Summary = fmt.Sprintf("the process grew to %s.", words.Count(peak, "thread"))
 		d.step(basis, fmt.Sprintf("%s at the peak, for %s", words.Count(peak, "thread"), words.Count(procs, "P")))

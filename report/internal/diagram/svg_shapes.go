@@ -136,9 +136,9 @@ func (c *canvas) timeline(d *model.Timeline) {
 }
 
 func (c *canvas) graph(d *model.Graph) {
-	const x, row = 290.0, 82.0
-	size := point{480, 44}
-	c.size = point{780, row*float64(len(d.Nodes)-1) + size.y + 6}
+	const x, row = 272.0, 76.0
+	size := point{460, 44}
+	c.size = point{528, row*float64(len(d.Nodes)-1) + size.y + 6}
 	centre := func(i int) point { return point{x, size.y/2 + 3 + row*float64(i)} }
 	dashes := func(link model.Link) string {
 		if link.Basis.Inferred() {
@@ -157,7 +157,8 @@ func (c *canvas) graph(d *model.Graph) {
 		if i > 0 {
 			from, to := centre(i-1).plus(point{0, size.y / 2}), centre(i).minus(point{0, size.y/2 + 2})
 			c.arrow(from, middle(from, to), to, dashes(node.Via))
-			c.text(middle(from, to).plus(point{12, 0}), fromLeft, "label", c.size.x-x-12, node.Via.Text+" ("+string(node.Via.Basis)+")")
+			c.text(middle(from, to).plus(point{-12, 0}), fromRight, "label", x-40, node.Via.Text)
+			c.text(middle(from, to).plus(point{12, 0}), fromLeft, "label detail", c.size.x-x-12, string(node.Via.Basis))
 		}
 	}
 	if d.Back != nil {
@@ -165,6 +166,7 @@ func (c *canvas) graph(d *model.Graph) {
 		from, to := centre(len(d.Nodes)-1).plus(side), centre(d.BackTo).plus(side)
 		fmt.Fprintf(&c.Builder, `<path d="M%vH14V%.1fH%.1f" class="edge %s"/>`, from, to.y, to.x, dashes(*d.Back))
 		c.head(point{0, to.y}, to)
-		c.text(point{22, from.y - row/2}, fromLeft, "label", x-30, d.Back.Text+" ("+string(d.Back.Basis)+")")
+		c.size.y += 20
+		c.text(point{8, c.size.y - 10}, fromLeft, "label", c.size.x-8, "↑ "+d.Back.Text+" "+d.Nodes[d.BackTo].Name+" ("+string(d.Back.Basis)+")")
 	}
 }

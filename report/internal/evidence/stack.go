@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"encoding/binary"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -23,7 +24,7 @@ type Origin uint8
 const (
 	Application Origin = iota
 	Dependency
-	// Library is the standard library, golang.org/x/sys, the watchdog and what cgo generates.
+	// Library is the standard library, golang.org/x/sys, the watchdog and what the compiler and cgo generate.
 	Library
 )
 
@@ -132,6 +133,12 @@ func (f *Frame) Short() string {
 	return f.Function[strings.LastIndexByte(f.Package(), '/')+1:]
 }
 
+var wrapperName = regexp.MustCompile(`\.(go|defer)wrap\d+$`)
+
+// IsWrapper reports whether the compiler made the function for a go or defer statement. A crash prints
+// it with that statement's line, though it is not the function around the statement.
+func (f *Frame) IsWrapper() bool { return wrapperName.MatchString(f.Function) }
+
 // Base returns the file's name without its folder, whichever system wrote it.
 func (f *Frame) Base() string { return f.File[strings.LastIndexAny(f.File, `/\`)+1:] }
 
@@ -144,6 +151,8 @@ func originOf(f *Frame) Origin {
 	pkg := f.Package()
 	root, _, _ := strings.Cut(pkg, "/")
 	switch {
+	case f.IsWrapper():
+		return Library
 	case strings.HasSuffix(f.File, "_test.go"):
 		return Application
 	case slices.Contains(standardRoots, root) && isStandardFile(f.File, pkg),

@@ -23,14 +23,21 @@ func (s Seconds) Duration() time.Duration { return time.Duration(math.Round(floa
 
 // A Report is the result of reading one set of evidence.
 type Report struct {
-	Schema  int     `json:"schema"`
-	Verdict Verdict `json:"verdict"`
+	Schema int `json:"schema"`
+	// Title and Notes are the user's own, as plain text.
+	Title string `json:"title,omitempty"`
+	Notes string `json:"notes,omitempty"`
+	// Redacted says that home folders, hosts and addresses were replaced, and source left out.
+	Redacted bool    `json:"redacted,omitempty"`
+	Verdict  Verdict `json:"verdict"`
 	// Stall is set if a watchdog made the bundle.
 	Stall     *Stall     `json:"stall,omitempty"`
 	Findings  []Finding  `json:"findings"`
 	Census    Census     `json:"census"`
 	Snapshots []Snapshot `json:"snapshots"`
 	Syscalls  Syscalls   `json:"syscalls"`
+	// Events is what the evidence gives a date, in order.
+	Events []Event `json:"events"`
 	// KernelWaits has a row for each goroutine whose wait the kernel also saw.
 	KernelWaits []KernelWait   `json:"kernel_waits"`
 	Groups      []Group        `json:"groups"`
@@ -126,6 +133,12 @@ type Snapshot struct {
 	Cut     bool `json:"cut"`
 }
 
+// An Event is one line of the incident's timeline. Time is in UTC.
+type Event struct {
+	Time time.Time `json:"time"`
+	Text string    `json:"text"`
+}
+
 // A Frame is a place in the source.
 type Frame struct {
 	Function string `json:"function"`
@@ -133,6 +146,8 @@ type Frame struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
 	Path string `json:"path,omitempty"`
+	// Library marks the standard library, and what the tools generate.
+	Library bool `json:"library,omitempty"`
 }
 
 // FrameOf converts a frame, which may be nil.
@@ -140,7 +155,7 @@ func FrameOf(f *evidence.Frame) Frame {
 	if f == nil {
 		return Frame{}
 	}
-	return Frame{Function: f.Function, File: f.Base(), Line: f.Line, Path: f.File}
+	return Frame{Function: f.Function, File: f.Base(), Line: f.Line, Path: f.File, Library: f.Origin == evidence.Library}
 }
 
 // FramesOf converts a stack.

@@ -14,7 +14,7 @@ import (
 // ComparisonPage returns the page of a comparison.
 func ComparisonPage(c *model.Comparison) Page {
 	class := map[bool]model.Status{true: model.Hung, false: model.Inconclusive}[c.Regression]
-	return Page{Template: "comparison.md.tmpl", Title: comparisonHeadline(c), Class: string(class), Data: c}
+	return Page{Template: "comparison.md.tmpl", Title: comparisonHeadline(c), Class: "report " + string(class), Interactive: true, Data: c}
 }
 
 func comparisonHeadline(c *model.Comparison) string {

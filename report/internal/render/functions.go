@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"html"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"text/template"
+	"time"
 
 	"github.com/hangreport/hangreport/internal/words"
 	"github.com/hangreport/hangreport/report/internal/evidence"
@@ -24,7 +26,8 @@ var functions = template.FuncMap{
 	"atLeast":    atLeast,
 	"headline":   headline,
 	"place":      place,
-	"stack":      stack,
+	"paragraphs": paragraphs,
+	"clock":      clock,
 	"ids":        ids,
 	"victims":    victims,
 	"census":     census,
@@ -33,8 +36,10 @@ var functions = template.FuncMap{
 	"beyond":     func(n int, list []any) int { return max(len(list)-n, 0) },
 	"more":       more,
 	"thin":       thin,
+	"groupsOf":   groupsOf,
 	"ownedBy":    ownedBy,
 	"short":      shortName,
+	"pointer":    pointer,
 	"blocked":    blocked,
 	"inferred":   model.Basis.Inferred,
 	"handbook":   func(f model.Finding) string { return f.Kind.HandbookPage() },
@@ -54,8 +59,24 @@ var (
 )
 
 // text escapes a string for a paragraph or a table's cell.
-func text(s string) string {
-	s = markup.ReplaceAllStringFunc(strings.TrimSpace(words.Shorten(words.Printable(s), maxText)), func(mark string) string {
+func text(s string) string { return escapeMarkdown(words.Shorten(words.Printable(s), maxText)) }
+
+// paragraphs sets plain text of any length, and keeps its lines.
+func paragraphs(s string) string {
+	var b strings.Builder
+	for line := range strings.SplitSeq(s, "\n") {
+		if line = escapeMarkdown(words.Printable(strings.ReplaceAll(line, "\t", " "))); line != "" {
+			line += "  "
+		}
+		b.WriteString(line + "\n")
+	}
+	return strings.TrimSpace(strings.ReplaceAll(b.String(), "  \n\n", "\n\n"))
+}
+
+func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05.000") }
+
+func escapeMarkdown(s string) string {
+	s = markup.ReplaceAllStringFunc(strings.TrimSpace(s), func(mark string) string {
 		switch mark {
 		case "://":
 			return `\://`
@@ -130,11 +151,10 @@ func place(f model.Frame) string {
 	return strings.TrimSpace(code(shortName(f.Function)) + " " + text(position(f)))
 }
 
-// stack lays frames out in two columns. It must not look like a dump, or the
-// report would be taken for evidence when it lies beside its input.
-func stack(frames []model.Frame) string {
+// stackLines lays frames out in two columns. They must not look like a dump, or
+// the report would be taken for evidence when it lies beside its input.
+func stackLines(frames []model.Frame) (lines []string) {
 	const shown = 40
-	var b strings.Builder
 	width := 0
 	for _, f := range frames {
 		width = min(max(width, len(f.Function)), 64)
@@ -142,13 +162,13 @@ func stack(frames []model.Frame) string {
 	for i, f := range frames {
 		if left := len(frames) - shown; left > 0 && i >= shown/2 && i < shown/2+left {
 			if i == shown/2 {
-				fmt.Fprintf(&b, "(%s left out)\n", words.Count(left, "frame"))
+				lines = append(lines, fmt.Sprintf("(%s left out)\n", words.Count(left, "frame")))
 			}
 			continue
 		}
-		fmt.Fprintf(&b, "%-*s  %s\n", width, words.Shorten(words.Printable(f.Function), 120), words.Shorten(words.Printable(position(f)), 60))
+		lines = append(lines, fmt.Sprintf("%-*s  %s\n", width, words.Shorten(words.Printable(f.Function), 120), words.Shorten(words.Printable(position(f)), 60)))
 	}
-	return fenced("text", b.String())
+	return lines
 }
 
 func ids(list []evidence.GoID, total int) string {
@@ -221,4 +241,9 @@ func ownedBy(owner evidence.Owner, rows []model.CallRow) (owned []model.CallRow)
 		}
 	}
 	return owned
+}
+
+// groupsOf picks the program's groups, or else all others.
+func groupsOf(program bool, groups []model.Group) []model.Group {
+	return slices.DeleteFunc(groups, func(g model.Group) bool { return (g.Owner == evidence.Program) != program })
 }

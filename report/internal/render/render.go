@@ -41,6 +41,10 @@ type dialect interface {
 	excerpt(model.Excerpt) string
 	fold(summary string) string
 	unfold() string
+	stack([]model.Frame) string
+	// panel begins a part that the style sheet places by its class, and unpanel ends it.
+	panel(class string) string
+	unpanel() string
 }
 
 // A Page is a template with what it shows.
@@ -49,6 +53,8 @@ type Page struct {
 	Template string
 	// Title is that of the HTML page, and Class that of its body.
 	Title, Class string
+	// Interactive adds to the HTML the script that filters and sorts, and links to its sections.
+	Interactive bool
 	// Data is any value with a JSON form. The template sees that form, and nothing more.
 	Data any
 	// Edit, if set, changes the Markdown before it is written or turned into HTML.
@@ -57,7 +63,7 @@ type Page struct {
 
 // ReportPage returns the page of a report.
 func ReportPage(r *model.Report) Page {
-	return Page{Template: "report.md.tmpl", Title: headline(r.Verdict), Class: string(r.Verdict.Status), Data: r}
+	return Page{Template: "report.md.tmpl", Title: strings.TrimSuffix(headline(r.Verdict)+": "+words.Printable(r.Title), ": "), Class: "report " + string(r.Verdict.Status), Interactive: true, Data: r}
 }
 
 // Markdown writes a page for GitHub, GitLab and the like.
@@ -90,6 +96,14 @@ func (forge) fold(summary string) string {
 }
 
 func (forge) unfold() string { return "</details>" }
+
+func (forge) stack(frames []model.Frame) string {
+	return fenced("text", strings.Join(stackLines(frames), ""))
+}
+
+func (forge) panel(string) string { return "" }
+
+func (forge) unpanel() string { return "" }
 
 func sourceText(line model.SourceLine) string {
 	return words.Shorten(words.Printable(strings.ReplaceAll(line.Text, "\t", "    ")), 160)

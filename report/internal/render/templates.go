@@ -16,17 +16,18 @@ import (
 )
 
 const (
-	frameName = "page.html.tmpl"
-	styleName = "style.css"
+	frameName  = "page.html.tmpl"
+	styleName  = "style.css"
+	scriptName = "report.js"
 	// A misspelt field is an error, and not a blank on the page.
 	strict = "missingkey=error"
 )
 
 // Templates is the built-in templates with a user's laid over them. It is safe for concurrent use.
 type Templates struct {
-	markdown *template.Template
-	frame    *htmltemplate.Template
-	style    string
+	markdown      *template.Template
+	frame         *htmltemplate.Template
+	style, script string
 }
 
 // BuiltIn returns the embedded templates.
@@ -50,7 +51,7 @@ func (t *Templates) add(folder fs.FS, overriding bool) error {
 	found := false
 	for _, entry := range entries {
 		name := entry.Name()
-		if strings.HasPrefix(name, ".") || name != styleName && path.Ext(name) != ".tmpl" {
+		if strings.HasPrefix(name, ".") || name != styleName && name != scriptName && path.Ext(name) != ".tmpl" {
 			continue
 		}
 		text, err := files.Text(folder, name)
@@ -58,6 +59,8 @@ func (t *Templates) add(folder fs.FS, overriding bool) error {
 		case err != nil:
 		case name == styleName:
 			t.style = text
+		case name == scriptName:
+			t.script = text
 		case name == frameName:
 			t.frame, err = htmltemplate.New(name).Option(strict).Parse(text)
 		case !strings.HasSuffix(name, ".md.tmpl"), overriding && t.markdown.Lookup(name) == nil && !definesBlock.MatchString(text):
@@ -84,7 +87,10 @@ func builtInNames() string {
 }
 
 func functionsOf(d dialect) template.FuncMap {
-	return onPublished(template.FuncMap{"diagram": d.diagram, "excerpt": d.excerpt, "fold": d.fold, "unfold": d.unfold})
+	return onPublished(template.FuncMap{
+		"diagram": d.diagram, "excerpt": d.excerpt, "fold": d.fold, "unfold": d.unfold,
+		"stack": d.stack, "panel": d.panel, "unpanel": d.unpanel,
+	})
 }
 
 var blankLines = regexp.MustCompile(`\n{3,}`)

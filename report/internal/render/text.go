@@ -21,6 +21,9 @@ const (
 // Text writes the first screen: at most 25 lines that survive being pasted into a ticket.
 func Text(w io.Writer, r *model.Report) error {
 	head := wrap(headline(r.Verdict)+": "+r.Verdict.Summary, screenWidth, 3)
+	if r.Title != "" {
+		head = append(wrap(r.Title, screenWidth, 1), head...)
+	}
 	if r.Stall != nil {
 		head = append(head, labelled("", r.Stall.Before)...)
 	}
@@ -79,14 +82,22 @@ func where(f model.Frame) string {
 func pointers(f model.Finding) []string {
 	var lines []string
 	if at := where(f.Location); len(f.Goroutines) > 0 {
-		lines = wrap(fmt.Sprintf("Look at: goroutine %d, %s", f.Goroutines[0], at), screenWidth, 1)
+		lines = wrap(fmt.Sprintf("%s: goroutine %d, %s", pointer(f), f.Goroutines[0], at), screenWidth, 1)
 	} else if f.Location.Function != "" {
-		lines = wrap("Look at: "+at, screenWidth, 1)
+		lines = wrap(pointer(f)+": "+at, screenWidth, 1)
 	}
 	if len(f.Victims) > 0 {
-		lines = append(lines, wrap(blocked(f)+": "+victims(f.Victims), screenWidth, 1)...)
+		lines = append(lines, wrap(blocked(f)+": "+victims(f.Victims), screenWidth, 3)...)
 	}
 	return lines
+}
+
+// pointer heads a finding's location. That of an abandoned lock is not where the fault is.
+func pointer(f model.Finding) string {
+	if f.Kind == model.LockAbandoned {
+		return "First waiter"
+	}
+	return "Look at"
 }
 
 // blocked heads a finding's list of victims.

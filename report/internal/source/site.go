@@ -56,7 +56,7 @@ func (x *Index) sites(stack *evidence.Stack) []*site {
 // isPlumbing reports whether a frame is part of how a goroutine waits, and holds no lock of its own.
 func isPlumbing(f *evidence.Frame) bool {
 	pkg := f.Package()
-	return pkg == "sync" || pkg == "syscall" || pkg == "time" || pkg == "testing" || f.Function == "panic" ||
+	return pkg == "sync" || pkg == "syscall" || pkg == "time" || pkg == "testing" || f.Function == "panic" || f.IsWrapper() ||
 		strings.HasPrefix(pkg, "runtime") || strings.HasPrefix(pkg, "internal/") || strings.HasPrefix(f.Base(), "_")
 }
 

@@ -22,10 +22,10 @@ func (b *builder) diagrams() []model.Diagram {
 	var all []model.Diagram
 	culprit, victims := b.livesAtIssue()
 	if culprit != nil {
+		all = append(all, b.timeline(culprit, victims))
 		if g := b.diagnosis.Process.Goroutine(culprit.ID); g != nil && len(b.diagnosis.Findings) > 0 {
 			all = append(all, b.sequence(g, culprit))
 		}
-		all = append(all, b.timeline(culprit, victims))
 	}
 	add := func(title, note string, a *evidence.Activity) {
 		if d := states(a); len(d.States) > 0 {

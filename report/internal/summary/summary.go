@@ -52,7 +52,7 @@ func Build(e *correlate.Evidence, d *diagnose.Diagnosis) *model.Report {
 			r.Omitted[list] += n
 		}
 	}
-	r.Stall = b.stall()
+	r.Stall, r.Events = b.stall(), capped(b, "events", b.events())
 	r.Threads, r.GoroutineCounts = b.series()
 	r.Syscalls, r.Read = b.syscalls(), b.read()
 	b.metrics()
@@ -84,7 +84,7 @@ func (b *builder) snapshots() []model.Snapshot {
 	for _, s := range b.Snapshots {
 		previous = cmp.Or(process[s], previous) // one whose goroutines were dropped
 		row := model.Snapshot{Goroutines: s.Count, File: s.At.File, Line: s.At.Line, Cause: s.Cause, Process: previous, Cut: s.Cut}
-		if s.Time.Year() > 1 && s.Time.Year() < 10000 {
+		if isDated(s.Time) {
 			row.Time = s.Time.UTC()
 		}
 		rows = append(rows, row)

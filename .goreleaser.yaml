@@ -1,0 +1,19 @@
+version: 2
+project_name: hangreport
+builds:
+  - main: ./cmd/hangreport
+    env: [CGO_ENABLED=0]
+    flags: [-trimpath]
+    # The go command stamps the version itself, from the tag.
+    ldflags: [-s -w]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+archives:
+  - formats: [tar.gz]
+    format_overrides:
+      - goos: windows
+        formats: [zip]
+    files: [LICENSE, README.md, docs/*.md, docs/*.png, docs/handbook/*.md, docs/schema/*]
+changelog:
+  disable: true
