@@ -125,7 +125,10 @@ func TestFilterAndSortByKeyboard(t *testing.T) {
 	if !regexp.MustCompile(`^≥ [\d.]+ s,[\d.]+ ms,.* us$`).MatchString(falling) || !regexp.MustCompile(`^\d+ us,.* ms,≥ [\d.]+ s$`).MatchString(rising) {
 		t.Errorf("sorting gives %s, and then %s", falling, rising)
 	}
-	shown := after(``, "/READREPLY", `[...document.querySelectorAll(".stacks > details")].filter(stack => stack.checkVisibility()).map(stack => stack.firstChild.textContent).join("|")`)
+	if focused := after(``, "/", `document.activeElement.type`); focused != "search" {
+		t.Errorf("a slash leads to %s", focused)
+	}
+	shown := after(`document.activeElement.value = ""`, "READREPLY", `[...document.querySelectorAll(".stacks > details")].filter(stack => stack.checkVisibility()).map(stack => stack.firstChild.textContent).join("|")`)
 	if !strings.HasPrefix(shown, "1 × main.readReply") || strings.Contains(shown, "|") {
 		t.Errorf("the filter leaves %s", shown)
 	}

@@ -53,6 +53,7 @@ func pages(t *testing.T, format report.Format) map[string]string {
 	for run := range 8 {
 		writeFile(t, filepath.Join(side, fmt.Sprint(run, ".tar.gz")), readFile(t, "testdata/format-1.tar.gz"))
 	}
+	writeFile(t, filepath.Join(side, "odd one", "dump.txt"), form(t, "go127-labels.txt")) // so that something varies
 	for name, label := range map[string]string{"comparison": "after", "hostile comparison": hostile} {
 		var page strings.Builder
 		c, err := report.Compare(t.Context(), []report.Side{{Name: "before", Path: side}, {Name: label, Path: side}}, report.Options{})

@@ -33,10 +33,6 @@ var stripped = []string{"-trimpath", "-ldflags=-s -w"}
 
 func (b build) binary(t testing.TB) string {
 	t.Helper()
-	// A machine that has no toolchain, such as an emulated one, is given the program.
-	if path := os.Getenv("HANGREPORT_MEMORY_TARGET"); path != "" {
-		return path
-	}
 	path, cgo := filepath.Join(t.TempDir(), "target"), "CGO_ENABLED=0"
 	if b.cgo {
 		testenv.Cgo(t)

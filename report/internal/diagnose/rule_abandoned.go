@@ -111,7 +111,7 @@ func (d *draft) tellNoHolder(waiters []*goroutine, u *queue, a *abandonment) {
 	case u.holder == nil && last != nil && !last.Aggregated && !u.first().hasSource && objectOf(u.first()) != 0 && !q.hasUnseenStack() || q.deadlocked && size(q.program) == size(waiters):
 		// Nobody else is inside the object, which is as near as addresses get.
 		d.Kind, d.Summary = model.LockAbandoned, subject+", and no other goroutine seems to be using it: it was probably never unlocked."
-		d.step(model.FromAddresses, "no other goroutine is in a method of the object that has the lock")
+		d.step(model.FromAddresses, "no goroutine in a method of the lock's object seems to be past it")
 		d.Unknown, d.Next = "whether a holder is hidden by inlining, and which path left without unlocking.", q.addSource()
 		return
 	default:
