@@ -15,7 +15,7 @@ type store struct {
 }
 
 //go:noinline
-func (s *store) route(depth int, key string, end func(*store)) {
+func (s *store) route(depth int, key string, end func(*store)) { //nolint:unparam // it gives the frames arguments to print
 	if depth == 0 {
 		end(s)
 		return

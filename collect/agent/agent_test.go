@@ -286,7 +286,7 @@ func BenchmarkOverhead(b *testing.B) {
 	}
 	defer w.Stop()
 	heartbeat := w.Heartbeat("pulse", time.Hour)
-	for name, step := range map[string]func(){"Do": func() { w.Do("work", time.Hour, func() {}) }, "Beat": heartbeat.Beat, "time.Now": func() { time.Now() }} {
+	for name, step := range map[string]func(){"Do": func() { w.Do("work", time.Hour, func() {}) }, "Beat": heartbeat.Beat, "time.Now": func() { _ = time.Now() }} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				step()

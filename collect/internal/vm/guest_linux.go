@@ -30,7 +30,8 @@ func Serve(work func(context.Context, *Line) error) {
 		finish()
 	}()
 	go func() {
-		for ; line.send(message{}) == nil; time.Sleep(time.Second) {
+		for line.send(message{}) == nil {
+			time.Sleep(time.Second)
 		}
 	}()
 	if err := work(ctx, line); err != nil {

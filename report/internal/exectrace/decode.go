@@ -75,7 +75,7 @@ func (d *decoders) next() (<-chan batch, error) {
 	}
 	first := d.queue[0]
 	d.queue = d.queue[1:]
-	return first.batches, nil
+	return first.batches, nil //nolint:nilerr // the splitter gives its error again, once the queue is empty
 }
 
 func (d *decoders) stop() {

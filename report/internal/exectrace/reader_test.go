@@ -130,8 +130,8 @@ func TestWindowsAddUp(t *testing.T) {
 		return n
 	}
 	all := reader(t, data, evidence.Window{}).Finish()
-	for tenth := time.Duration(1); tenth < 10; tenth++ {
-		middle := evidence.Moment{After: all.Duration() * tenth / 10}
+	for tenth := 1; tenth < 10; tenth++ {
+		middle := evidence.Moment{After: all.Duration() * time.Duration(tenth) / 10}
 		before := reader(t, data, evidence.Window{Until: middle}).Finish()
 		after := reader(t, data, evidence.Window{Since: middle}).Finish()
 		if before.Duration() != middle.After || after.End != all.End || transitions(before)+transitions(after) != transitions(all) {
