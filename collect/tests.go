@@ -102,8 +102,8 @@ const lastLook = 1200 * time.Millisecond
 
 // follow reports whether go test ended by itself.
 func (r *testRun) follow(ctx context.Context, process *guard.Process) bool {
-	var giveUp time.Time
-	for wait := searchInterval; !within(wait, process.Exited()); {
+	var giveUp, nextSearch time.Time
+	for !within(searchInterval, process.Exited()) {
 		began := time.Now()
 		if ctx.Err() != nil && giveUp.IsZero() {
 			tell(r.opts.Progress, "taking a last look at the tests that are running")
@@ -111,15 +111,16 @@ func (r *testRun) follow(ctx context.Context, process *guard.Process) bool {
 			r.search(process)
 			_ = process.Signal(syscall.SIGINT) // so that it starts no more
 		}
-		if giveUp.IsZero() {
+		if giveUp.IsZero() && began.After(nextSearch) {
 			r.search(process)
+			// A time-out is counted from when its binary is found, so even a slow search cannot wait long.
+			nextSearch = began.Add(min(50*time.Since(began), 5*searchInterval))
 		}
-		wait = max(searchInterval, 50*time.Since(began))
 		for pid, w := range r.watches {
 			if !w.process.Alive() {
 				r.retire(pid, bundle.EndVanished)
-			} else if w.step(r, !giveUp.IsZero()); w.store != nil {
-				wait = searchInterval
+			} else {
+				w.step(r, !giveUp.IsZero())
 			}
 		}
 		if !giveUp.IsZero() && (len(r.watches) == 0 || began.After(giveUp)) {

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 		main()
 	}
 	// These tests mostly wait, so more of them fit than there are CPUs. The command line still overrides this.
-	if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+3)); err != nil {
+	if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+1)); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())

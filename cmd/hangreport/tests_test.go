@@ -54,7 +54,7 @@ func TestReportsEachHungPackage(t *testing.T) {
 	for _, flags := range [][]string{{}, {"-json"}, {"-race", "-cover"}} {
 		t.Run(strings.Join(flags, " "), func(t *testing.T) {
 			dir := t.TempDir()
-			in := suite(t, append([]string{"--timeout", "4s", "--format", "json", "-o", dir, "./healthy", "./locked", "./piped", "--"}, flags...)...)
+			in := suite(t, append([]string{"--timeout", "8s", "--format", "json", "-o", dir, "./healthy", "./locked", "./piped", "--"}, flags...)...)
 			r := decode(t, in.exits(1).stdout.Bytes())
 			wantVerdict(t, r, report.Hung)
 			if len(r.Findings) != 2 {
