@@ -4,8 +4,7 @@ builds:
   - main: ./cmd/hangreport
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    # The go command stamps the version itself, from the tag.
-    ldflags: [-s -w]
+    ldflags: ["-s -w -X main.version=v{{ .Version }}"]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     mod_timestamp: "{{ .CommitTimestamp }}"

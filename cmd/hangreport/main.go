@@ -18,6 +18,9 @@ import (
 	"github.com/hangreport/hangreport/internal/words"
 )
 
+// version is set by the release's build, which may have no version control to stamp it from.
+var version string
+
 // The exit statuses.
 const (
 	exitReported = 0
@@ -81,7 +84,7 @@ func newRoot(c console) *cobra.Command {
 		SilenceUsage:  true,
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
-		root.Version = cmp.Or(info.Main.Version, "(devel)")
+		root.Version = cmp.Or(version, info.Main.Version, "(devel)")
 	}
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
