@@ -134,11 +134,18 @@ func TestFilterAndSortByKeyboard(t *testing.T) {
 	}
 }
 
-func TestMermaidRendersEveryDiagram(t *testing.T) {
+// mermaidPage returns an empty page that loads the real mermaid.
+func mermaidPage(t *testing.T) string {
+	t.Helper()
 	library := os.Getenv("HANGREPORT_MERMAID")
 	if library == "" {
 		testenv.Missing(t, "HANGREPORT_MERMAID, the path of mermaid.min.js from npm")
 	}
+	return `<meta charset="utf-8"><body><script src="file://` + filepath.ToSlash(library) + `"></script>`
+}
+
+func TestMermaidRendersEveryDiagram(t *testing.T) {
+	withMermaid := mermaidPage(t)
 	ctx, kinds := browser(t), map[string]bool{}
 	for name, page := range pages(t, report.Markdown) {
 		var sources []string
@@ -146,7 +153,7 @@ func TestMermaidRendersEveryDiagram(t *testing.T) {
 			sources = append(sources, m[1])
 		}
 		encoded, _ := json.Marshal(append([]string{}, sources...)) // strings always encode
-		rendered := visit(ctx, t, name+" in mermaid", `<meta charset="utf-8"><body><script src="file://`+filepath.ToSlash(library)+`"></script>`, `(async () => {
+		rendered := visit(ctx, t, name+" in mermaid", withMermaid, `(async () => {
 			const seen = [];
 			for (const [i, source] of `+string(encoded)+`.entries()) {
 				const {svg, diagramType} = await mermaid.render("d" + i, source);

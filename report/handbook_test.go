@@ -41,10 +41,7 @@ func TestEveryKindHasItsPage(t *testing.T) {
 
 func TestMermaidRendersTheHandbook(t *testing.T) {
 	testenv.Long(t)
-	library := os.Getenv("HANGREPORT_MERMAID")
-	if library == "" {
-		testenv.Missing(t, "HANGREPORT_MERMAID, the path of mermaid.min.js from npm")
-	}
+	withMermaid := mermaidPage(t)
 	var diagrams [][2]string
 	pages, _ := filepath.Glob("../docs/handbook/*.md")
 	for _, page := range pages {
@@ -56,7 +53,7 @@ func TestMermaidRendersTheHandbook(t *testing.T) {
 		t.Fatalf("%d diagrams in %d pages", len(diagrams), len(pages))
 	}
 	encoded, _ := json.Marshal(diagrams) // strings always encode
-	for _, problem := range visit(browser(t), t, "handbook", `<meta charset="utf-8"><body><script src="file://`+filepath.ToSlash(library)+`"></script>`, `(async () => {
+	for _, problem := range visit(browser(t), t, "handbook", withMermaid, `(async () => {
 		const problems = [];
 		for (const [i, [page, source]] of `+string(encoded)+`.entries()) {
 			await mermaid.render("d" + i, source).catch(error => problems.push(page + ": " + error));

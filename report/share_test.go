@@ -14,7 +14,7 @@ func TestRedact(t *testing.T) {
 	for private, want := range map[string]string{
 		"/home/alice/src/a.go, /home/bob and /home/alice/b.go":       "/home/user-1/src/a.go, /home/user-2 and /home/user-1/b.go",
 		`C:\Users\Ann Lee\go and C:/Users/ann lee/go, /Users/x/y`:    `C:/home/user-1\go and C:/home/user-1/go, /home/user-2/y`,
-		"/root/go/x, not /srv/root/x or /rooted":                     "/home/user-1/go/x, not /srv/root/x or /rooted",
+		"/root/shop/x, not /srv/root/x or /rooted":                   "/home/user-1/shop/x, not /srv/root/x or /rooted",
 		"TCP:[10.1.2.3:80->10.1.2.4:99] 10.1.2.3: refused 0.0.0.0:1": "TCP:[address-1:80->address-2:99] address-1: refused 0.0.0.0:1",
 		"[2001:db8::7]:443 [::ffff:10.0.0.1] 10.0.0.1 [::1]:2":       "[address-1]:443 [address-2] address-2 [loopback-1]:2",
 		"https://me:pw@billing:8443/x, lookup Billing: no host":      "https://host-1:8443/x, lookup host-1: no host",

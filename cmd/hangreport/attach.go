@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -18,7 +17,6 @@ import (
 
 	"github.com/hangreport/hangreport/collect"
 	"github.com/hangreport/hangreport/collect/bundle"
-	"github.com/hangreport/hangreport/internal/files"
 	"github.com/hangreport/hangreport/report"
 )
 
@@ -128,11 +126,10 @@ func (a *serverAccess) load() (http.Header, *tls.Config, error) {
 	header, config := http.Header{}, &tls.Config{}
 	for _, text := range a.headers {
 		if file, ok := strings.CutPrefix(text, "@"); ok {
-			data, err := readText(file)
-			if err != nil {
+			var err error
+			if text, err = readText(file); err != nil {
 				return nil, nil, fmt.Errorf("--header: %w", err)
 			}
-			text = string(data)
 		}
 		for line := range strings.Lines(text) {
 			name, value, ok := strings.Cut(strings.TrimSpace(line), ":")
@@ -144,8 +141,8 @@ func (a *serverAccess) load() (http.Header, *tls.Config, error) {
 		}
 	}
 	if a.authority != "" {
-		data, err := readText(a.authority)
-		if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(data) {
+		text, err := readText(a.authority)
+		if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM([]byte(text)) {
 			err = fmt.Errorf("%s has no certificate in PEM form", a.authority)
 		}
 		if err != nil {
@@ -157,15 +154,10 @@ func (a *serverAccess) load() (http.Header, *tls.Config, error) {
 	}
 	certificate, certificateErr := readText(cmp.Or(a.certificate, a.key))
 	key, keyErr := readText(cmp.Or(a.key, a.certificate))
-	pair, err := tls.X509KeyPair(certificate, key)
+	pair, err := tls.X509KeyPair([]byte(certificate), []byte(key))
 	if err = cmp.Or(certificateErr, keyErr, err); err != nil {
 		return nil, nil, fmt.Errorf("--cert and --key: %w", err)
 	}
 	config.Certificates = []tls.Certificate{pair}
 	return header, config, nil
-}
-
-func readText(path string) ([]byte, error) {
-	text, err := files.Text(os.DirFS(filepath.Dir(path)), filepath.Base(path))
-	return []byte(text), err
 }

@@ -23,7 +23,7 @@ func demoCommand(c console) *cobra.Command {
 	chosen := slices.Clone(allCollectors)
 	chosen.register(command)
 	command.RunE = job(func([]string) error {
-		found, err := findScenarios([]string{demoScenario})
+		found, err := ownFolder("").find([]string{demoScenario})
 		if err != nil {
 			return err
 		}
@@ -37,9 +37,7 @@ func demoCommand(c console) *cobra.Command {
 				return err
 			}
 			c.tell("the demo: " + s.Summary)
-			opts := s.Arms[0].Options(source)
-			opts.Collectors = chosen
-			return collectAndDeliver(out, opts, report.Options{})
+			return collectAndDeliver(out, s.DescribedOptions(source, chosen), report.Options{})
 		})
 	})
 	return command

@@ -50,10 +50,7 @@ func pagesIn(t *testing.T, dir string) map[string]string {
 	return pages
 }
 
-var (
-	relativeLink = regexp.MustCompile(`(?:\]\(|href=")([\w.-]+\.(?:md|html))(?:#([\w-]+))?[)"]`)
-	notInAnchor  = regexp.MustCompile(`[^\w\n -]`)
-)
+var relativeLink = regexp.MustCompile(`(?:\]\(|href=")([\w.-]+\.(?:md|html))(?:#([\w-]+))?[)"]`)
 
 func wantNoBrokenLink(t *testing.T, pages map[string]string) {
 	t.Helper()
@@ -62,9 +59,8 @@ func wantNoBrokenLink(t *testing.T, pages map[string]string) {
 		for _, m := range relativeLink.FindAllStringSubmatch(page, -1) {
 			links++
 			target, exists := pages[m[1]]
-			headings := strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(target), ""), " ", "-")
 			if !exists || filepath.Ext(m[1]) != filepath.Ext(name) ||
-				m[2] != "" && !strings.Contains(target, `id="`+m[2]+`"`) && !strings.Contains(headings, "\n-"+m[2]+"\n") {
+				m[2] != "" && !strings.Contains(target, `id="`+m[2]+`"`) && !hasHeading(target, m[2]) {
 				t.Errorf("%s has the broken link %s", name, m[0])
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hangreport/hangreport/collect/bundle"
+	"github.com/hangreport/hangreport/internal/files"
 	"github.com/hangreport/hangreport/report"
 )
 
@@ -145,4 +148,9 @@ func (s *byteSize) Set(text string) error {
 		return errors.New("give a number of bytes, such as 65536, 60k or 64KiB")
 	}
 	return nil
+}
+
+// readText reads the file that a flag names.
+func readText(path string) (string, error) {
+	return files.Text(os.DirFS(filepath.Dir(path)), filepath.Base(path))
 }

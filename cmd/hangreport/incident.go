@@ -2,14 +2,11 @@ package main
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hangreport/hangreport/internal/files"
 	"github.com/hangreport/hangreport/report"
 )
 
@@ -43,7 +40,7 @@ func (*notesFile) String() string { return "" }
 func (*notesFile) Type() string { return "file" }
 
 func (n *notesFile) Set(path string) error {
-	text, err := files.Text(os.DirFS(filepath.Dir(path)), filepath.Base(path))
+	text, err := readText(path)
 	if err == nil && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
 		return errors.New("it is not text in UTF-8, or in UTF-16 with a byte order mark")
 	}

@@ -77,6 +77,12 @@ func TestManualNamesRealFlags(t *testing.T) {
 	}
 }
 
+var notInAnchor = regexp.MustCompile(`[^\w\n -]`)
+
+func hasHeading(markdown, anchor string) bool {
+	return strings.Contains(strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(markdown), ""), " ", "-"), "\n-"+anchor+"\n")
+}
+
 func TestManualHasNoBrokenLink(t *testing.T) {
 	t.Parallel()
 	for name, page := range manual(t) {
@@ -84,7 +90,7 @@ func TestManualHasNoBrokenLink(t *testing.T) {
 			path := filepath.Join("../..", map[bool]string{false: "docs"}[name == "README.md"], cmp.Or(m[1], name))
 			if _, err := os.Stat(path); err != nil {
 				t.Errorf("%s has the broken link %s", name, m[0])
-			} else if m[2] != "" && !strings.Contains(strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(read(t, path)), ""), " ", "-"), "\n-"+m[2]+"\n") {
+			} else if m[2] != "" && !hasHeading(read(t, path), m[2]) {
 				t.Errorf("%s has the broken anchor %s", name, m[0])
 			}
 		}

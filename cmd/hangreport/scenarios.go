@@ -33,9 +33,6 @@ func scenariosCommand(c console) *cobra.Command {
 	return command
 }
 
-// findScenarios looks among the built-in ones.
-func findScenarios(names []string) ([]*scenario.Scenario, error) { return ownFolder("").find(names) }
-
 // An ownFolder is the value of --scenarios.
 type ownFolder string
 

@@ -21,8 +21,8 @@ func Describe(pid bundle.ProcessID) (Description, error) {
 	if err != nil {
 		return Description{}, fmt.Errorf("there is no process %d: in a container, use the id that ps shows where hangreport runs", pid)
 	}
-	stat, err := p.Stat()
-	if err != nil || stat.State == "Z" && stat.NumThreads == 1 {
+	stat, alive := statOf(p)
+	if !alive {
 		return Description{}, fmt.Errorf("process %d has ended", pid)
 	}
 	d := Description{PID: pid, started: stat.Starttime}
@@ -35,8 +35,17 @@ func Describe(pid bundle.ProcessID) (Description, error) {
 
 // Alive reports whether the process has not ended.
 func (d Description) Alive() bool {
-	now, err := Describe(d.PID)
-	return err == nil && now.started == d.started
+	p, err := procfs.NewProc(int(d.PID))
+	if err != nil {
+		return false
+	}
+	stat, alive := statOf(p)
+	return alive && stat.Starttime == d.started
+}
+
+func statOf(p procfs.Proc) (stat procfs.ProcStat, alive bool) {
+	stat, err := p.Stat()
+	return stat, err == nil && (stat.State != "Z" || stat.NumThreads > 1)
 }
 
 // Descendants returns those of a process that match, and does not look below them.

@@ -38,15 +38,23 @@ func lockLabel(u *queue) string {
 // tellQueue adds that all of a queue waits.
 func (d *draft) tellQueue(u *queue) {
 	subject, first := does(u.goroutines(), "waits", "wait"), u.first()
-	if d.tellWait(subject, first); slices.ContainsFunc(u.waits, func(w *lockWait) bool { return w.g.Stack.Site() != first.g.Stack.Site() }) {
-		d.Chain[len(d.Chain)-1].Text = fmt.Sprintf("%s for %s, at %s and elsewhere", subject, lockLabel(u), at(first.g.Stack.Site()))
+	if !slices.ContainsFunc(u.waits, func(w *lockWait) bool { return w.g.Stack.Site() != first.g.Stack.Site() }) {
+		d.tellWait(subject, first)
+		return
 	}
+	d.step(model.Seen, fmt.Sprintf("%s for %s, at %s and elsewhere", subject, lockLabel(u), at(first.g.Stack.Site())))
+	d.showWait(first)
 }
 
 // tellWait adds that some goroutines wait in a queue.
 func (d *draft) tellWait(subject string, w *lockWait) {
 	how := map[evidence.Wait]string{evidence.OnReadLock: " to read", evidence.OnWriteLock: " to write"}[w.g.Wait]
 	d.step(model.Seen, fmt.Sprintf("%s for %s%s, at %s", subject, lockLabel(w.queue), how, at(w.g.Stack.Site())))
+	d.showWait(w)
+}
+
+// showWait puts a wait in the graph, and marks its line.
+func (d *draft) showWait(w *lockWait) {
 	d.link("waits for", model.Seen, resource(lockLabel(w.queue), ""))
 	if w.hasSource && w.g.Stack.Frames[w.want.Frame].Origin != evidence.Library {
 		d.mark(w.want.At, who(w.g)+" waits here")

@@ -133,11 +133,14 @@ const ShimPrefix = "runtime/pprof.hangreport"
 // AgentPackage is that of the watchdog.
 const AgentPackage = "github.com/hangreport/hangreport/collect/agent"
 
+// AgentCapture is the function in which the watchdog takes its evidence, on whichever goroutine asked.
+const AgentCapture = AgentPackage + ".(*Watchdog).gather"
+
 // OwnerOf tells whose a goroutine is from its stack.
 func OwnerOf(stack *Stack) Owner {
 	entry := stack.Entry()
 	switch {
-	case stack.Has(AgentPackage + ".(*Watchdog).gather"):
+	case stack.Has(AgentCapture):
 		return Observer
 	case entry == nil || stack.Caller() >= 0 || stack.Has("runtime.main"):
 		return Program

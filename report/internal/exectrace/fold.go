@@ -80,7 +80,7 @@ func (f *folder) learn(sights []sight) {
 		p := &place{reason: s.reason}
 		if len(frames) > 0 {
 			p.stack, p.hidden = f.stacks.Stack(frames), frames[len(frames)-1].Function == "runtime.asyncPreempt"
-			p.owner, p.inShim = evidence.OwnerOf(p.stack), p.stack.Has(evidence.ShimPrefix, evidence.AgentPackage+".(*Watchdog).gather")
+			p.owner, p.inShim = evidence.OwnerOf(p.stack), p.stack.Has(evidence.ShimPrefix, evidence.AgentCapture)
 		}
 		p.wait, p.call = evidence.WaitOf(s.reason, p.stack), evidence.WaitOf("syscall", p.stack)
 		f.places = append(f.places, p)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/hangreport/hangreport/internal/markdown"
 )
 
 // sectionsByWorth has the beginnings of the report's headings, the most important first. Any other comes after them.
@@ -42,25 +44,16 @@ func Fit(page string, limit int) (string, error) {
 
 // sectionsOf cuts at each second-level heading outside a block of code.
 func sectionsOf(page string) []section {
-	sections, fence, start, at := []section{{}}, "", 0, 0
-	for line := range strings.Lines(page) {
-		ticks := line[:len(line)-len(strings.TrimLeft(line, "`"))]
-		switch title, isHeading := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "## "); {
-		case fence != "":
-			if len(ticks) >= len(fence) {
-				fence = ""
-			}
-		case len(ticks) >= 3:
-			fence = ticks
-		case isHeading:
+	sections, start := []section{{}}, 0
+	for line := range markdown.Lines(page) {
+		if title, isHeading := strings.CutPrefix(strings.TrimSuffix(line.Text, "\n"), "## "); isHeading && !line.Fenced {
 			rank := slices.IndexFunc(sectionsByWorth, func(prefix string) bool { return strings.HasPrefix(title, prefix) })
 			if rank < 0 {
 				rank = len(sectionsByWorth)
 			}
-			sections, start = append(sections, section{title: title, worth: -rank}), at
+			sections, start = append(sections, section{title: title, worth: -rank}), line.Offset
 		}
-		at += len(line)
-		sections[len(sections)-1].text = page[start:at]
+		sections[len(sections)-1].text = page[start : line.Offset+len(line.Text)]
 	}
 	return sections
 }

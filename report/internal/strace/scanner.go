@@ -2,6 +2,7 @@ package strace
 
 import (
 	"io"
+	"sync"
 
 	"github.com/hangreport/hangreport/report/internal/lines"
 )
@@ -15,18 +16,20 @@ type scanner struct {
 	taken        int
 	ahead, spare chan []line
 	stop         chan struct{}
+	reading      sync.WaitGroup
 }
 
 func newScanner(file io.ReadCloser, ahead bool) *scanner {
 	s := &scanner{file: file, lines: lines.NewReader(file), ready: make([]line, 0, 1)}
 	if ahead {
 		const batches, linesEach = 16, 512
-		s.ahead, s.spare, s.stop = make(chan []line, batches), make(chan []line, batches+1), make(chan struct{})
+		// Either channel has room for every batch, so no send blocks.
+		s.ahead, s.spare, s.stop = make(chan []line, batches+1), make(chan []line, batches+1), make(chan struct{})
 		for range batches {
 			s.spare <- make([]line, 0, linesEach)
 		}
 		s.ready = make([]line, 0, linesEach)
-		go s.readAhead()
+		s.reading.Go(s.readAhead)
 	}
 	return s
 }
@@ -78,8 +81,7 @@ func (s *scanner) next() *line {
 func (s *scanner) close() {
 	if s.ahead != nil {
 		close(s.stop)
-		for range s.ahead {
-		}
+		s.reading.Wait()
 	}
 	_ = s.file.Close()
 }

@@ -187,7 +187,7 @@ func (b *builder) read() string {
 		parts = append(parts, "contention profile")
 	}
 	read := cmp.Or(strings.Join(parts, ", "), "no evidence")
-	if b.report.Emulated = b.Manifest != nil && b.Manifest.Host.Machine == bundle.Emulated; b.report.Emulated {
+	if b.report.Emulated {
 		read += "; all times are emulated"
 	}
 	return read

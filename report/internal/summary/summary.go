@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hangreport/hangreport/collect/bundle"
 	"github.com/hangreport/hangreport/report/internal/correlate"
 	"github.com/hangreport/hangreport/report/internal/diagnose"
 	"github.com/hangreport/hangreport/report/internal/evidence"
@@ -24,6 +25,7 @@ type builder struct {
 // Build assembles the Report.
 func Build(e *correlate.Evidence, d *diagnose.Diagnosis) *model.Report {
 	r := &model.Report{Schema: model.Schema, Verdict: d.Verdict, Metrics: map[string]float64{}, Omitted: map[string]int{}}
+	r.Emulated = e.Manifest != nil && e.Manifest.Host.Machine == bundle.Emulated
 	b := &builder{e, d, r}
 	for i := range d.Findings {
 		f := &d.Findings[i]

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hangreport/hangreport/cmd/hangreport/internal/scenario"
 	"github.com/hangreport/hangreport/internal/files"
+	"github.com/hangreport/hangreport/internal/markdown"
 	"github.com/hangreport/hangreport/report"
 )
 
@@ -109,9 +110,9 @@ func (l *Lesson) takeText(text string) {
 		l.Title, text, _ = strings.Cut(rest, "\n")
 	}
 	var sections []int
-	for line := range markdownLines(text) {
-		if !line.fenced && strings.HasPrefix(line.text, "## ") {
-			sections = append(sections, line.offset)
+	for line := range markdown.Lines(text) {
+		if !line.Fenced && strings.HasPrefix(line.Text, "## ") {
+			sections = append(sections, line.Offset)
 		}
 	}
 	end := len(text)

@@ -1,40 +1,11 @@
 package handbook
 
 import (
-	"iter"
 	"regexp"
 	"strings"
+
+	"github.com/hangreport/hangreport/internal/markdown"
 )
-
-// A markdownLine is one line of a page, with its end.
-type markdownLine struct {
-	text           string
-	number, offset int
-	// fenced marks a line of a block of code, or one of its fences.
-	fenced bool
-}
-
-var fencePattern = regexp.MustCompile("^\ufeff?\\s*(?:(`{3,})([^`]*)|(~{3,})((?s).*))$")
-
-func markdownLines(page string) iter.Seq[markdownLine] {
-	return func(yield func(markdownLine) bool) {
-		var line markdownLine
-		open := ""
-		for text := range strings.Lines(page) {
-			line = markdownLine{text, line.number + 1, line.offset + len(line.text), open != ""}
-			if m := fencePattern.FindStringSubmatch(text); m != nil {
-				if fence := m[1] + m[3]; open == "" {
-					open, line.fenced = fence, true
-				} else if strings.HasPrefix(fence, open) && strings.TrimSpace(m[2]+m[4]) == "" {
-					open = ""
-				}
-			}
-			if !yield(line) {
-				return
-			}
-		}
-	}
-}
 
 // pageLink matches a link to a page in the same folder, or else what cannot begin one: an escape or a code span.
 var pageLink = regexp.MustCompile("\\\\.|`[^`\n]*`|\\[((?:[^\\[\\]\\\\]|\\\\.)*)\\]\\(([\\w.-]+)\\.md(#[\\w-]*)?\\)")
@@ -59,11 +30,11 @@ func inProse(page string, pattern *regexp.Regexp, replace func(submatches []stri
 	flush := func(end int) {
 		out.WriteString(pattern.ReplaceAllStringFunc(page[done:end], func(match string) string { return replace(pattern.FindStringSubmatch(match)) }))
 	}
-	for line := range markdownLines(page) {
-		if line.fenced {
-			flush(line.offset)
-			out.WriteString(line.text)
-			done = line.offset + len(line.text)
+	for line := range markdown.Lines(page) {
+		if line.Fenced {
+			flush(line.Offset)
+			out.WriteString(line.Text)
+			done = line.Offset + len(line.Text)
 		}
 	}
 	flush(len(page))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hangreport/hangreport/cmd/hangreport/internal/scenario"
 	"github.com/hangreport/hangreport/internal/files"
+	"github.com/hangreport/hangreport/internal/markdown"
 	"github.com/hangreport/hangreport/report"
 )
 
@@ -62,23 +63,23 @@ func ReadUserPage(path string) (*UserPage, error) {
 		return nil, fmt.Errorf("%s is not UTF-8: save it as that", path)
 	}
 	var open *Region
-	for line := range markdownLines(p.text) {
-		if line.fenced || !markerStart.MatchString(line.text) {
+	for line := range markdown.Lines(p.text) {
+		if line.Fenced || !markerStart.MatchString(line.Text) {
 			continue
 		}
-		place := fmt.Sprintf("%s:%d", path, line.number)
-		switch m := markerPattern.FindStringSubmatch(line.text); {
+		place := fmt.Sprintf("%s:%d", path, line.Number)
+		switch m := markerPattern.FindStringSubmatch(line.Text); {
 		case m == nil || m[2] != "begin" && m[2] != "end":
 			return nil, fmt.Errorf("%s: a marker is a line of its own: %s", place, markerExample)
 		case m[2] == "end" && open == nil:
 			return nil, fmt.Errorf("%s: no region has begun", place)
 		case m[2] == "end":
-			open.end = line.offset
+			open.end = line.Offset
 			p.Regions, open = append(p.Regions, *open), nil
 		case open != nil:
 			return nil, fmt.Errorf("%s: the region has not ended when the next begins", open.Place)
 		default:
-			open = &Region{Place: place, start: line.offset + len(line.text), indent: m[1], newline: m[4]}
+			open = &Region{Place: place, start: line.Offset + len(line.Text), indent: m[1], newline: m[4]}
 			if err := open.parse(m[3], filepath.Dir(path)); err != nil {
 				return nil, fmt.Errorf("%s: %w", place, err)
 			}

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"context"
-	"slices"
 
 	"github.com/hangreport/hangreport/collect"
 	"github.com/hangreport/hangreport/collect/bundle"
@@ -10,12 +9,7 @@ import (
 
 // DescribedOptions returns how to collect the run that a scenario's report describes: its first arm, in its ReportPass.
 func (s *Scenario) DescribedOptions(source string, collectors []bundle.CollectorName) collect.RunOptions {
-	arm := s.Arms[0]
-	opts := arm.Options(source)
-	opts.Collectors = slices.DeleteFunc(slices.Clone(collectors), func(name bundle.CollectorName) bool {
-		return !arm.allows(name) || name == bundle.Strace && s.ReportPass == Timing
-	})
-	return opts
+	return s.Arms[0].options(source, s.ReportPass, collectors)
 }
 
 // RecordDescribed makes that run, with options that the caller may have changed.

@@ -51,13 +51,16 @@ func NoteSkipped(dir, obstacle string) error {
 	return os.WriteFile(filepath.Join(dir, skippedFile), []byte(obstacle+"\n"), 0o600)
 }
 
-// Options returns how to collect from an arm, given the folder that Unpack made.
-func (a Arm) Options(source string) collect.RunOptions {
+// options returns how to collect one pass of an arm, given the folder that Unpack made.
+func (a Arm) options(source string, pass Pass, collectors []bundle.CollectorName) collect.RunOptions {
 	// The caller's own settings of the runtime would change what is measured.
 	neutral := []string{"GOWORK=off", "GOMAXPROCS=", "GODEBUG=", "GOGC=", "GOMEMLIMIT=", "GOTRACEBACK="}
 	return collect.RunOptions{
 		Target: ".", Dir: source, Args: a.Args, Timeout: time.Duration(a.Timeout), StraceAll: a.StraceAll,
 		Env: append(neutral, a.Env...),
+		Collectors: slices.DeleteFunc(slices.Clone(collectors), func(name bundle.CollectorName) bool {
+			return !a.allows(name) || name == bundle.Strace && pass == Timing
+		}),
 	}
 }
 
@@ -76,10 +79,8 @@ func (s *Scenario) Run(ctx context.Context, source, runs string, collectors []bu
 func (s *Scenario) RunWith(ctx context.Context, builds *collect.BuildCache, source, runs string, collectors []bundle.CollectorName) (*Outcome, error) {
 	for _, arm := range s.Arms {
 		for _, pass := range []Pass{Timing, Kernel} {
-			opts := arm.Options(source)
-			opts.Builds, opts.Collectors = builds, slices.DeleteFunc(slices.Clone(collectors), func(name bundle.CollectorName) bool {
-				return !arm.allows(name) || name == bundle.Strace && pass == Timing
-			})
+			opts := arm.options(source, pass, collectors)
+			opts.Builds = builds
 			if pass == Kernel && (arm.FailsToBuild || !slices.Contains(opts.Collectors, bundle.Strace)) {
 				continue
 			}
