@@ -170,7 +170,11 @@ func (run *Run) readMetrics(r *model.Report, e *correlate.Evidence) {
 		run.metrics[hung] = 1
 	}
 	if m := e.Manifest; m != nil && m.Ending != nil && m.Ending.Reason == bundle.EndExited {
-		run.metrics[wallTime] = m.Ending.Time.Sub(m.Started).Seconds()
+		took := m.Ending.Time.Sub(m.Started)
+		run.metrics[wallTime] = took.Seconds()
+		if e.Proc != nil && e.Proc.Last.Before(m.Started.Add(took/2)) {
+			delete(run.metrics, peakThreads) // the samples saw only its start
+		}
 	}
 	const fewestSamples = 10 // they miss what was used before the first and after the last
 	if p := e.Proc; p != nil && p.Samples >= fewestSamples {
