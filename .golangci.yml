@@ -11,12 +11,6 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (*os.File).Close
-  exclusions:
-    rules:
-      # A range over a channel may be there only to wait.
-      - linters: [revive]
-        text: empty-block
-        source: for range
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

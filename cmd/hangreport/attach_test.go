@@ -26,7 +26,9 @@ import (
 // stripped builds the patterns with no symbols, and with no path that leads to their source.
 func stripped(t *testing.T) string {
 	t.Helper()
-	return built(t, "testdata/patterns", "-trimpath", "-ldflags=-s -w")
+	source, _ := filepath.Abs("testdata/patterns")
+	// The go command's own -trimpath would compile the standard library again.
+	return built(t, source, "-gcflags='-trimpath="+source+"=>patterns'", "-ldflags=-s -w")
 }
 
 // A live is a pattern that has formed, in a process that the test started.
@@ -253,7 +255,7 @@ func TestUnknownRuntime(t *testing.T) {
 	binary := stripped(t)
 	version := strings.Fields(commandOutput(t, ".", nil, "go", "env", "GOVERSION"))[0]
 	future := "go1.99" + version[len("go1.99"):]
-	r := startLive(t, write(t, binary+"-future", strings.ReplaceAll(read(t, binary), version, future)), "file-lock").attach().report()
+	r := startLive(t, write(t, filepath.Join(t.TempDir(), "future"), strings.ReplaceAll(read(t, binary), version, future)), "file-lock").attach().report()
 	wantVerdict(t, r, report.Inconclusive)
 	wantText(t, screen(r), future, "is not known", "flock")
 	if len(r.Snapshots) > 0 || len(r.KernelWaits) != 1 {

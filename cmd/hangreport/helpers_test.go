@@ -3,16 +3,20 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/hangreport/hangreport/report"
@@ -29,7 +33,12 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+1)); err != nil {
 		panic(err)
 	}
-	os.Exit(m.Run())
+	var err error
+	if binaries.dir, err = os.MkdirTemp("", "binaries"); err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(binaries.dir) }()
+	m.Run()
 }
 
 // An invocation is one hangreport process.
@@ -182,10 +191,21 @@ func commandOutput(t *testing.T, dir string, env []string, command ...string) st
 	return string(out)
 }
 
+// binaries holds what built has built, since linking takes seconds.
+var binaries struct {
+	sync.Mutex
+	dir string
+}
+
+// built returns a program that other tests share.
 func built(t *testing.T, dir string, flags ...string) string {
 	t.Helper()
-	binary := filepath.Join(t.TempDir(), "program")
-	commandOutput(t, dir, []string{"GOWORK=off"}, append(append([]string{"go", "build", "-o", binary}, flags...), ".")...)
+	binaries.Lock()
+	defer binaries.Unlock()
+	binary := filepath.Join(binaries.dir, fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, dir, flags))), "program")
+	if _, err := os.Stat(binary); err != nil {
+		commandOutput(t, dir, []string{"GOWORK=off"}, slices.Concat([]string{"go", "build", "-o", binary}, flags, []string{"."})...)
+	}
 	return binary
 }
 

@@ -29,6 +29,8 @@ func answer(id int, answers chan<- int) {
 }
 
 func flushMetrics() {
-	for range time.Tick(100 * time.Millisecond) {
+	ticker := time.NewTicker(100 * time.Millisecond)
+	for {
+		<-ticker.C
 	}
 }
