@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -24,6 +25,9 @@ func TestLargeDumps(t *testing.T) {
 		r := fromText(t, printed(t, "", nil, program, job, "100000"))
 		if got := fmt.Sprint(r.Findings[0].Kind, " ", r.Findings[0].Count); got != want || r.Census.Total < 100_000 {
 			t.Errorf("%s gives %s, want %s:\n%s", job, got, want, written(t, r, report.Text))
+		}
+		if exact := regexp.MustCompile(`are ([\d,]+) copies`).FindStringSubmatch(r.Verdict.Summary); exact != nil && exact[1] != "50,000" {
+			t.Errorf("%s: %s", job, r.Verdict.Summary)
 		}
 		if kept := len(r.Findings[0].Goroutines); kept < 1000 || kept+r.Omitted["findings.0.goroutines"] != r.Findings[0].Count {
 			t.Errorf("%s: %d ids are kept, and %v omitted", job, kept, r.Omitted)

@@ -247,7 +247,11 @@ func (c *copies) merged() (found []*draft) {
 	for _, set := range c.sets {
 		d := set.write(set.confidence)
 		if d.culprits, d.victims = set.culprits, set.victims; set.count > 1 && len(set.culprits) > 0 {
-			d.Summary += fmt.Sprintf(" There are %s copies of it.", words.Number(set.count))
+			count := words.Number(set.count)
+			if len(set.victims) > 0 { // some may be copies whose holders the evidence does not tell apart
+				count = "at least " + count
+			}
+			d.Summary += " There are " + count + " copies of it."
 		}
 		found = append(found, d)
 	}
