@@ -118,7 +118,7 @@ func (x *holderIndex) byStacks(u *queue) *holding {
 
 // objectOf returns the receiver in which a wait's lock lies, or 0.
 func objectOf(w *lockWait) evidence.Address {
-	for i := w.caller; i < len(w.g.Stack.Frames); i++ {
+	for i := w.caller; i >= 0 && i < len(w.g.Stack.Frames); i++ {
 		receiver := receiverAt(w.g, i)
 		if receiver != 0 && (w.address == 0 && i == w.caller || w.address >= receiver && w.address-receiver < maxObject) {
 			return receiver

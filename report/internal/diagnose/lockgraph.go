@@ -15,7 +15,7 @@ type lockWait struct {
 	identity
 	want      *source.Want
 	hasSource bool
-	// caller is the position of the frame that asked for the lock.
+	// caller is the position of the frame that asked for the lock, or -1 if the stack has lost it.
 	caller int
 	// forReaders marks a writer that has its turn, and waits for the readers to leave.
 	forReaders bool
