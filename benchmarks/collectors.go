@@ -15,14 +15,18 @@ import (
 // A load is a fixed amount of the subject's work. Each is brief, so that a round is over before the machine drifts.
 type load struct{ job, size string }
 
-const straceAll = " --strace-all"
+const (
+	straceAll = " --strace-all"
+	// bareTracer has the subject trace itself to nowhere, with no collector: the least that a trace can cost.
+	bareTracer = "none, with trace.Start(io.Discard)"
+)
 
 // collectors measures how much longer the subject's work takes under each collector.
 func (b *bench) collectors() {
 	defer b.builds.Clear()
 	fmt.Print("| `--collect` | CPU-bound | System calls | HTTP |\n| --- | ---: | ---: | ---: |\n")
 	cpu := load{"cpu", "12000"}
-	b.costs(3**rounds, []load{cpu, {"syscalls", "4000000"}, {"http", "24000"}}, "profiles", "trace", "proc", "profiles,trace,proc")
+	b.costs(3**rounds, []load{cpu, {"syscalls", "4000000"}, {"http", "24000"}}, bareTracer, "profiles", "trace", "proc", "profiles,trace,proc")
 	// The same loads would take minutes.
 	b.costs(*rounds, []load{cpu, {"syscalls", "80000"}, {"http", "4000"}}, "strace", "strace"+straceAll)
 }
@@ -46,6 +50,9 @@ func (b *bench) costs(rounds int, loads []load, settings ...string) {
 func (b *bench) work(l load, setting string) (u usage) {
 	var out strings.Builder
 	opts := collect.RunOptions{Target: "./benchmarks/subject", Args: []string{l.job, l.size}, Builds: &b.builds, Stdout: &out}
+	if setting == bareTracer {
+		setting, opts.Env = "", []string{"SUBJECT_TRACES_ITSELF=1"}
+	}
 	setting, opts.StraceAll = strings.CutSuffix(setting, straceAll)
 	for name := range strings.FieldsFuncSeq(setting, func(r rune) bool { return r == ',' }) {
 		opts.Collectors = append(opts.Collectors, bundle.CollectorName(name))

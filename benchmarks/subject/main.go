@@ -2,8 +2,10 @@
 package main
 
 import (
+	"io"
 	"log"
 	"os"
+	"runtime/trace"
 	"strconv"
 )
 
@@ -18,6 +20,9 @@ func main() {
 		log.Fatal("usage: subject JOB SIZE")
 	}
 	n, err := strconv.Atoi(os.Args[2])
+	if err == nil && os.Getenv("SUBJECT_TRACES_ITSELF") != "" {
+		err = trace.Start(io.Discard)
+	}
 	if err == nil {
 		err = jobs[os.Args[1]](n)
 	}
