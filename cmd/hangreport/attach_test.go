@@ -28,7 +28,7 @@ func stripped(t *testing.T) string {
 	t.Helper()
 	source, _ := filepath.Abs("testdata/patterns")
 	// The go command's own -trimpath would compile the standard library again.
-	return built(t, source, "-gcflags='-trimpath="+source+"=>patterns'", "-ldflags=-s -w")
+	return built(t, source, "-gcflags=.='-trimpath="+source+"=>patterns'", "-ldflags=-s -w")
 }
 
 // A live is a pattern that has formed, in a process that the test started.
