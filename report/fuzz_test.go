@@ -70,7 +70,7 @@ func TestAnyStacks(t *testing.T) {
 			strings.Join(rapid.SliceOfN(frame, 0, 4).Draw(t, "frames"), "") +
 			rapid.SampledFrom([]string{"", "created by main.main in goroutine 1\n\texample.com/shop/main.go:32 +0x1\n"}).Draw(t, "creator")
 	})
-	source := shopSource(t)
+	source, diagnosed := shopSource(t), 0
 	rapid.Check(t, func(rt *rapid.T) {
 		dump := rapid.SampledFrom([]string{"", "fatal error: all goroutines are asleep - deadlock!\n\n", "panic: test timed out after 1s\n\n"}).Draw(rt, "cause")
 		for i, text := range rapid.SliceOfN(goroutine, 1, 6).Draw(rt, "goroutines") {
@@ -82,6 +82,10 @@ func TestAnyStacks(t *testing.T) {
 		}
 		if r, err := report.Read(t.Context(), []string{"-"}, opts); err == nil {
 			wantSound(rt, r)
+			diagnosed += min(len(r.Findings), 1)
 		}
 	})
+	if diagnosed < 20 {
+		t.Errorf("only %d dumps had a finding", diagnosed)
+	}
 }

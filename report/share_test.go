@@ -11,6 +11,7 @@ import (
 
 func TestRedact(t *testing.T) {
 	t.Parallel()
+	// /root is the one home folder that is not under /home or /Users.
 	for private, want := range map[string]string{
 		"/home/alice/src/a.go, /home/bob and /home/alice/b.go":       "/home/user-1/src/a.go, /home/user-2 and /home/user-1/b.go",
 		`C:\Users\Ann Lee\go and C:/Users/ann lee/go, /Users/x/y`:    `C:/home/user-1\go and C:/home/user-1/go, /home/user-2/y`,
