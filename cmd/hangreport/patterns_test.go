@@ -44,6 +44,7 @@ var allPatterns = []pattern{
 	{name: "missed-done", status: report.Hung, kind: "waitgroup-stuck", function: "main.importAll", says: "calls Done"},
 	{name: "missing-result", status: report.Hung, kind: "channel-stuck", function: "main.gather", says: "no goroutine is left"},
 	{name: "full-channel", status: report.Hung, kind: "channel-stuck", function: "main.enqueue", says: "7 goroutines"},
+	{name: "full-channel-after-wait", status: report.Hung, kind: "channel-stuck", function: "main.enqueue", says: "3 goroutines"},
 	{name: "missed-signal", status: report.Hung, kind: "cond-stuck", function: "main.(*Gate).Pass", says: "4 goroutines"},
 	{name: "leak", status: report.Degraded, kind: "goroutine-leak", function: "main.lookup", needsTime: true},
 	{name: "thread-growth", status: report.Degraded, kind: "thread-growth", function: "main.hold", says: "100 goroutines"},

@@ -158,8 +158,8 @@ func (q *inquiry) tieByGuess(g *goroutine) {
 				q.ties.add(g, child, model.FromAncestry)
 			}
 		}
-	case g.Life != nil && g.Life.Waker != evidence.NoGoroutine:
-		q.ties.add(g, q.process.Goroutine(g.Life.Waker), model.FromTrace)
+	case g.Life != nil && g.Life.Receiver != evidence.NoGoroutine:
+		q.ties.add(g, q.process.Goroutine(g.Life.Receiver), model.FromTrace)
 	default:
 		// A goroutine usually sends to the one that started it, which must then have stopped first.
 		if parent := q.process.Goroutine(g.Parent); parent != nil && !parent.Wait.OnChannel() && parent.Wait != evidence.OnWaitGroup &&

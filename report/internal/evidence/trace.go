@@ -154,8 +154,8 @@ type Life struct {
 	Call *Interval
 	// Recent holds the last spans before Now, oldest first.
 	Recent []Span
-	// Waker is the goroutine that last woke this one.
-	Waker GoID
+	// Receiver last ended a send of this goroutine's at the line where it now stands, if any did.
+	Receiver GoID
 	// TimerWakes counts the times that a timer woke it.
 	TimerWakes int64
 	// SleepsAt is where the last of them found it.

@@ -33,6 +33,8 @@ type goroutine struct {
 	assistingSince evidence.Instant
 	// bornOn is the P of its creator, while it has not run yet.
 	bornOn *proc
+	// sentAt is the send that Receiver ended.
+	sentAt *evidence.Frame
 }
 
 var states = [...]evidence.State{
@@ -132,11 +134,11 @@ func (f *folder) leave(g *goroutine, e *event, to evidence.State) {
 	case evidence.Waiting:
 		g.AddBlocked(evidence.Blocked{Wait: span.Wait, Time: spent, Longest: spent})
 		// Timers run from the scheduler, where no goroutine is running.
-		if waker := e.actor; waker != trace.NoGoroutine && span.Wait != evidence.Sleeping {
-			g.Waker = evidence.GoID(waker)
-		} else if span.Wait == evidence.Sleeping || span.Wait.OnChannel() {
+		if span.Wait == evidence.Sleeping || e.actor == trace.NoGoroutine && span.Wait.OnChannel() {
 			g.TimerWakes++
 			g.SleepsAt = g.Stack
+		} else if span.Wait == evidence.OnSend {
+			g.Receiver, g.sentAt = evidence.GoID(e.actor), g.Stack.Site()
 		}
 	case evidence.Syscall:
 		g.LongestCall = max(g.LongestCall, spent)
@@ -210,6 +212,9 @@ func (f *folder) leaveOpen(g *goroutine) {
 }
 
 func (g *goroutine) life() *evidence.Life {
+	if g.sentAt != g.Stack.Site() {
+		g.Receiver = evidence.NoGoroutine
+	}
 	if g.oldest != 0 {
 		g.Recent, g.oldest = slices.Concat(g.Recent[g.oldest:], g.Recent[:g.oldest]), 0
 	}

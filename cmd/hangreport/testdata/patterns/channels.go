@@ -42,6 +42,22 @@ func enqueue(queue chan<- int) {
 	queue <- 1
 }
 
+func poll() {
+	for {
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// awaitAnother is woken by a goroutine that goes on working, and has nothing to do with any queue.
+func awaitAnother() {
+	ready := make(chan struct{})
+	time.AfterFunc(20*time.Millisecond, func() {
+		close(ready)
+		poll()
+	})
+	<-ready
+}
+
 func lookup(results chan<- int) {
 	results <- 1
 }
@@ -81,6 +97,14 @@ func init() {
 	patterns["full-channel"] = func() {
 		queue := make(chan int, 2)
 		requests(9, "/", func(http.ResponseWriter, *http.Request) { enqueue(queue) })
+		serveUntilSignal()
+	}
+	patterns["full-channel-after-wait"] = func() {
+		queue := make(chan int)
+		requests(3, "/", func(http.ResponseWriter, *http.Request) {
+			awaitAnother()
+			enqueue(queue)
+		})
 		serveUntilSignal()
 	}
 	patterns["missed-signal"] = func() {
@@ -123,9 +147,7 @@ func init() {
 	}
 	patterns["polling"] = func() {
 		settled()
-		for {
-			time.Sleep(20 * time.Millisecond)
-		}
+		poll()
 	}
 	patterns["generator"] = func() {
 		ids := make(chan int)
