@@ -157,11 +157,14 @@ func TestUnsoundJoinAttributesNothing(t *testing.T) {
 		seconds, _ := strconv.ParseFloat(stamp, 64)
 		return fmt.Sprintf("%.6f", seconds+0.0123)
 	})
+	// A call of no length fits nearly anywhere.
+	instant := write(t, filepath.Join(t.TempDir(), "strace.log"), regexp.MustCompile(`(?m) <[\d.]+>$`).ReplaceAllString(read(t, skewed), ""))
 	old := write(t, filepath.Join(t.TempDir(), "trace.out"), string(withoutClock(t, []byte(read(t, trace)))))
 	for name, c := range map[string][3]string{
 		"another run":          {trace, filepath.Join(second, "strace.log"), "do not overlap"},
 		"other threads":        {trace, otherThreads, "no thread in common"},
 		"a skewed clock":       {trace, skewed, "fall where the trace has them"},
+		"skewed, without -T":   {trace, instant, "fall where the trace has them"},
 		"another run, unknown": {old, filepath.Join(second, "strace.log"), "no single offset"},
 		"whole seconds":        {filepath.Join(coarse, "trace.out"), filepath.Join(coarse, "strace.log"), "too coarse"},
 	} {

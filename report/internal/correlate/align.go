@@ -3,6 +3,7 @@ package correlate
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -122,8 +123,10 @@ func fit(intervals map[threadCall][]*evidence.Interval, calls map[threadCall][]*
 	}
 	stride := max(voters/maxVoters, pairs/maxBallots) + 1
 	var bounds []bound
+	asked := 0
 	for key, list := range intervals {
-		for i := 0; i < len(list); i += stride {
+		for i := 0; i < len(list) && len(calls[key]) > 0; i += stride {
+			asked++
 			for candidate := range calls[key] {
 				bounds = appendBounds(bounds, list[i], calls[key], candidate)
 			}
@@ -131,8 +134,7 @@ func fit(intervals map[threadCall][]*evidence.Interval, calls map[threadCall][]*
 	}
 	rough, votes := peak(bounds, func(time.Duration) bool { return true })
 	const near = 2 * time.Millisecond
-	const fewestVotes = 3
-	if _, rival := peak(bounds, func(o time.Duration) bool { return (o - rough).Abs() > near }); votes < fewestVotes || float64(rival) >= soundShare*float64(votes) {
+	if _, rival := peak(bounds, func(o time.Duration) bool { return (o - rough).Abs() > near }); !winsClearly(votes, rival, asked) {
 		return 0, false
 	}
 
@@ -149,6 +151,14 @@ func fit(intervals map[threadCall][]*evidence.Interval, calls map[threadCall][]*
 	}
 	exact, _ := peak(bounds, func(o time.Duration) bool { return (o - rough).Abs() < slack })
 	return cmp.Or(exact, rough), true
+}
+
+// winsClearly reports whether an offset leads its rival by a tenth of its votes, or by three
+// standard deviations of the rival's misses. Among calls at a steady pace, any offset gets most votes.
+func winsClearly(votes, rival, asked int) bool {
+	const fewestVotes, deviations = 3, 3
+	lead := float64(votes - rival)
+	return votes >= fewestVotes && lead > min((1-soundShare)*float64(votes), deviations*math.Sqrt(float64(asked-rival)))
 }
 
 // appendBounds adds the offsets at which an interval holds like[i], and neither of its neighbours.

@@ -44,11 +44,19 @@ type slot struct {
 }
 
 // A lane is one thread's slots.
-type lane struct{ slots []slot }
+type lane struct {
+	slots []slot
+	// passed is when the last slot that was dropped ended.
+	passed evidence.Instant
+}
 
 // An agreement counts, for one name of call, how often the trace expects it, how
 // often the log has it, and how many of the trace's intervals wholly hold one.
-type agreement struct{ expected, logged, matched int64 }
+type agreement struct {
+	expected, logged, matched int64
+	// byChance is how many of the matched would fit with the clocks out of step too.
+	byChance float64
+}
 
 func newJoiner(reader *exectrace.Reader, a alignment, set *evidence.Set) *joiner {
 	j := &joiner{
@@ -142,6 +150,7 @@ func (j *joiner) place(call *Call) {
 		if !s.filled && (s.End == 0 || call.At.Add(call.Duration) <= s.End) {
 			s.filled = true
 			named.matched++
+			named.byChance += l.chanceToFit(call)
 		}
 	case call.Wakes, call.Name == "rt_sigreturn", housekeeping[call.Name] && s.expected != nil:
 		return // the runtime's, on its way into the call or out of it
@@ -166,8 +175,17 @@ func (j *joiner) pass(l *lane, at evidence.Instant) {
 		if s.expected != nil && !s.Predates && s.Start >= j.first {
 			s.expected.expected++
 		}
-		s.Interval = nil
+		l.passed, s.Interval = s.End, nil
 	}
+}
+
+// chanceToFit is the share of the moments since the slot before at which a call of this length would lie within the first slot.
+func (l *lane) chanceToFit(call *Call) float64 {
+	s := l.slots[0]
+	if s.End == 0 || l.passed == 0 || s.End <= l.passed {
+		return 0
+	}
+	return float64(s.End.Sub(s.Start)-call.Duration) / float64(s.End.Sub(l.passed))
 }
 
 func (j *joiner) passAll(at evidence.Instant) {
@@ -185,16 +203,22 @@ func (j *joiner) agreement(name string) *agreement {
 	return a
 }
 
-// soundShare is how many calls must agree. On one run all do; by chance, on a
-// thread that does little but make one call, about half.
+// soundShare is the fewest calls that must agree. On one run all do.
 const soundShare = 0.9
+
+// isSound also requires half of the way from chance to all, since a thread that does
+// little but make one call has nearly any moment inside such a call.
+func (a agreement) isSound(possible int64) bool {
+	chance := a.byChance / float64(max(a.matched, 1))
+	return float64(a.matched) >= max(soundShare, (1+chance)/2)*float64(possible)
+}
 
 // flaw says why the pass cannot be trusted, or nothing.
 func (j *joiner) flaw() string {
 	var sum agreement
 	for _, a := range j.names {
 		if a.logged > 0 && a.expected+a.matched > 0 {
-			sum = agreement{sum.expected + a.expected, sum.logged + a.logged, sum.matched + a.matched}
+			sum = agreement{sum.expected + a.expected, sum.logged + a.logged, sum.matched + a.matched, sum.byChance + a.byChance}
 		}
 	}
 	// A filter on the log lowers one share and raw calls lower the other, so either will do.
@@ -207,8 +231,8 @@ func (j *joiner) flaw() string {
 			max(j.first.Sub(j.trace.End), j.trace.Start.Sub(j.reached), 0).Round(time.Millisecond))
 	case j.shared == 0:
 		return "the log and the trace have no thread in common: they are of different runs, or strace attached from another PID namespace"
-	case float64(sum.matched) < soundShare*float64(possible):
-		return fmt.Sprintf("only %d of %d calls fall where the trace has them, so the two are of different runs", sum.matched, possible)
+	case !sum.isSound(possible):
+		return fmt.Sprintf("only %d of %d calls fall where the trace has them, so the two are of different runs, or their clocks disagree", sum.matched, possible)
 	case sum.matched == 0 && !j.alignment.exact:
 		return "no call confirms the offset between the two clocks"
 	}
