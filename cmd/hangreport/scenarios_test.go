@@ -70,7 +70,13 @@ func TestDemo(t *testing.T) {
 		if len(r.KernelWaits) != 1 {
 			t.Fatalf("kernel waits: %+v", r.KernelWaits)
 		}
-		w, open := r.KernelWaits[0], r.Syscalls.Open
+		// The kill may catch any thread in a call, such as the runtime's with a line of schedtrace.
+		w, open := r.KernelWaits[0], r.Syscalls.Open[:0:0]
+		for _, call := range r.Syscalls.Open {
+			if call.Goroutine != 0 {
+				open = append(open, call)
+			}
+		}
 		if w.Goroutine != r.Findings[0].Goroutines[0] || w.Call != "read" || !strings.HasPrefix(w.Target, "pipe:") || w.State != "S" || w.HandedOff <= 0 {
 			t.Errorf("the wait is %+v", w)
 		}
