@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -228,6 +229,18 @@ func TestTargetOutlivesAttach(t *testing.T) {
 		t.Errorf("after Ctrl-C:\n%s", screen(r))
 	}
 	target.wantUnharmed()
+}
+
+// A thread that ran once, at some time between two distant samples, is not known to be moving. Attaching strace makes each run.
+func TestSparseSamplesShowNoProgress(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	startLive(t, stripped(t), "file-lock").attach("-o", dir).exits(0)
+	samples := slices.Collect(strings.Lines(read(t, dir, "bundle", "proc.jsonl")))
+	write(t, filepath.Join(dir, "bundle", "proc.jsonl"), regexp.MustCompile(`"slices":\d+`).ReplaceAllString(samples[0], `"slices":0`)+samples[len(samples)-1])
+	r := hangreport(t, "report", "--format", "json", filepath.Join(dir, "bundle")).report()
+	wantVerdict(t, r, report.Inconclusive)
+	wantFirst(t, r, "syscall-block", "main.lockState")
 }
 
 func TestAttachToUninterruptibleSleep(t *testing.T) {

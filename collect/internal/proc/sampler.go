@@ -74,6 +74,7 @@ func (s *Sampler) run(st *store.Store, source *process) {
 		}
 	}
 	var wait time.Duration
+	pace := pacer{}
 	if s.plan.New {
 		wait = interval / 2
 	}
@@ -88,17 +89,27 @@ func (s *Sampler) run(st *store.Store, source *process) {
 			return
 		case <-time.After(wait):
 		}
-		began := time.Now()
-		switch {
-		case n%descriptorsEvery != 0:
-			take(threadsOnly)
-		case s.plan.Brief:
-			take(withPeers)
-		default:
-			take(withDescriptors)
+		d := withDescriptors
+		if n%descriptorsEvery != 0 {
+			d = threadsOnly
+		} else if s.plan.Brief {
+			d = withPeers
 		}
-		wait = max(interval, budget*time.Since(began))
+		began := time.Now()
+		take(d)
+		wait = pace.after(d, time.Since(began))
 	}
+}
+
+// A pacer holds how long the last sample of each depth took.
+type pacer map[depth]time.Duration
+
+// after returns the wait that follows a sample. One slow sample does not stretch it: on a
+// busy machine that is a wait for a CPU, and would leave the rest of a short watch unsampled.
+func (p pacer) after(d depth, took time.Duration) time.Duration {
+	cost := min(took, p[d])
+	p[d] = took
+	return max(interval, budget*cost)
 }
 
 // Stop takes a last, fuller sample if the process still lives. It may be called again.

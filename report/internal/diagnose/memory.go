@@ -184,7 +184,7 @@ func (q *inquiry) ageInMemory(g *goroutine) age {
 	case g.Moved:
 		return fresh
 	case watched < shortestStall:
-	case g.Wait == evidence.InSyscall && sampled && g.Kernel.For < watched/5:
+	case g.Wait == evidence.InSyscall && sampled && g.Kernel.For < watched/5 && q.Proc.Last.Sub(g.Kernel.Sample.RanAfter) < watched/2:
 		return fresh // it makes the same call again and again
 	case g.Unchanged == len(q.process.Snapshots)-1 && (g.Wait == evidence.InCgo || g.Wait == evidence.InSyscall && !sampled):
 		return lingering

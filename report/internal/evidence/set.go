@@ -105,6 +105,8 @@ type Thread struct {
 	bundle.Thread
 	// SameSince is the first of the samples, up to the last, that have it in this call.
 	SameSince time.Time
+	// RanAfter is the sample before that one, or zero. The thread last ran between the two.
+	RanAfter time.Time
 }
 
 // A Count is one point of a series.

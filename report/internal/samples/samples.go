@@ -43,6 +43,7 @@ func addProc(p *evidence.Proc, sample bundle.ProcSample) {
 	if p.Samples++; p.Samples == 1 {
 		p.First, p.HostIDs = sample.Time, map[evidence.ThreadID]evidence.ThreadID{}
 	}
+	previous := p.Last
 	p.Last = sample.Time
 	p.ThreadCounts = append(p.ThreadCounts, evidence.Count{Time: sample.Time, N: len(sample.Threads)})
 
@@ -52,12 +53,12 @@ func addProc(p *evidence.Proc, sample bundle.ProcSample) {
 	}
 	p.Threads = nil
 	for _, now := range sample.Threads {
-		thread := &evidence.Thread{Thread: now, SameSince: sample.Time}
+		thread := &evidence.Thread{Thread: now, SameSince: sample.Time, RanAfter: previous}
 		if old := before[now.ID]; old != nil {
 			p.CPU += now.CPU - old.CPU
 			p.RunQueue += now.RunQueue - old.RunQueue
 			if slept(old.Thread, now) {
-				thread.SameSince = old.SameSince
+				thread.SameSince, thread.RanAfter = old.SameSince, old.RanAfter
 			}
 		}
 		if now.InnerID != 0 {
